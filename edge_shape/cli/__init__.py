@@ -29,7 +29,7 @@ _COMMANDS = {
         "bench": "time each stage on this machine",
     },
 }
-_TRAIN_EXTRA = {"PIL", "defusedxml", "jinja2", "matplotlib", "onnx", "scipy", "skl2onnx", "sklearn"}
+_TRAIN_EXTRA = {"defusedxml", "jinja2", "matplotlib", "onnx", "scipy", "skl2onnx", "sklearn"}
 
 
 def _invoke(name: str) -> None:

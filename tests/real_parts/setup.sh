@@ -66,7 +66,7 @@ add_wheels() {
 make_camera() {
     unpack "$1" trixie amd64 python3,python3-libcamera,libcamera-ipa,python3-prctl,libarchive13t64,qemu-user
     add_wheels "$1" 3.13 x86_64 "${requirements[@]}" numpy==2.2.4 \
-        av jsonschema libarchive-c OpenEXR piexif pillow simplejpeg tqdm videodev2
+        av jsonschema libarchive-c OpenEXR piexif simplejpeg tqdm videodev2
     # Their own requirements would compile python-prctl, which Debian has supplied.
     "$python" -m pip install --quiet --no-compile --root-user-action=ignore --no-deps \
         --target "$1/site" picamera2 pidng
