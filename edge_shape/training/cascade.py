@@ -47,10 +47,7 @@ def aligned_targets(points: Array, reading: Reading, start: Array | None = None)
 
 @dataclass(frozen=True, eq=False)
 class PointErrors:
-    """Each point's expected error: its usual one, times how hard the crop looks.
-
-    That is judged from the features of the last stage that regresses the whole shape.
-    """
+    """Each point's expected error: its usual one, times how hard the crop looks."""
 
     difficulty: KernelExpansion
     usual: LinearMap
@@ -59,7 +56,7 @@ class PointErrors:
     def calibrate(
         cls, features: Array, distances: Array, groups: Array, typical: Array | slice = slice(None)
     ) -> "PointErrors":
-        """From those features and the cascade's held-out errors (count, n), NaN where unknown.
+        """From `Run.judged_stage`'s features and held-out errors (count, n), NaN where unknown.
 
         On the `typical` rows, the mean expected error comes out as the mean true one.
         """
@@ -87,6 +84,11 @@ class Run:
     check_patches: Array
     """(count, P, P) uint8: real samples, on which export checks its graph."""
 
+    @property
+    def judged_stage(self) -> Stage:
+        """The one whose features give the expected errors: the last to regress the whole shape."""
+        return [stage for stage in self.stages if not stage.relative][-1]
+
     def predict(self, patches: Array) -> tuple[Array, Array]:
         """Points (count, n, 2) and errors (count, n) in box sides, by the estimators in float64."""
         points = None
@@ -94,7 +96,7 @@ class Run:
             reading = stage.reader.read(patches, points)
             features = reading.features.astype(np.float64)
             points = stage.points(stage.regressor.predict(features), reading, points)
-            if not stage.relative:
+            if stage is self.judged_stage:
                 looks = features
         assert points is not None
         return points, self.errors.usual.transform(self.errors.difficulty.predict(looks))

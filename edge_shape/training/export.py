@@ -47,7 +47,7 @@ def _graph_of(run: Run) -> onnx.ModelProto:
         features, placement = tensors.pop("features"), tensors.pop("placement", None)
         parameters = add_estimator(graph, stage.regressor, features)
         start = inputs["start"] if stage.relative else None
-        if not stage.relative:
+        if stage is run.judged_stage:
             looks = features
         inputs["start"] = add_points(graph, parameters, stage.decoder, placement, start)
         for name, tensor in tensors.items():
@@ -120,8 +120,8 @@ def reduced(run: Run) -> Run:
         if _is_exact(stage.regressor):
             samples = stage.regressor.centres_
             stages[index] = replace(stage, regressor=without_samples(stage.regressor, samples))
-            # The expected errors' centres are means of a few of the last stage's crops.
-            if stage is run.stages[-1]:
+            # The expected errors' centres are means of a few of this stage's crops.
+            if stage is run.judged_stage:
                 errors = replace(errors, difficulty=without_samples(errors.difficulty, samples))
     note = {"Reduced": "each centre is a blend of all crops; any error above is the full model's"}
     info = replace(run.info, details=run.info.details | note)
