@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import onnx
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import Pipeline, make_pipeline
 
 from edge_shape.runtime.face import RADIUS_90
 from edge_shape.runtime.geometry import Array, fit_similarity, invert, place
@@ -23,9 +24,9 @@ from export.frozen import FrozenFeatures, add_patch
 from export.stages import Aligner, Refiner, upright
 
 log = logging.getLogger(__name__)
-ALIGNER_CENTRES, REFINER_CENTRES = 192, 448
+ALIGNER_CENTRES, REFINER_CENTRES = 48, 160
 SHAPE_MODES, _ERROR_MODES = 44, 8
-_KERNEL_WIDTH = 0.05
+_KERNEL_WIDTH = 0.02
 """In units of `unit_gamma`. The features were trained under a linear head, so wide suits them."""
 _LARGEST_PULL = 0.02
 """In box sides. Least squares on residuals cut to this minimises distances, not their squares."""
@@ -39,9 +40,9 @@ _PLACEMENT_STEP = 1 / 128
 @dataclass(frozen=True)
 class Patches:
     faces: Array
-    """FACE records."""
+    """Records of a `patch` and its `points`."""
     verdicts: Array
-    """VERDICT records."""
+    """Records of a `patch` and `is_face`."""
 
     @property
     def pixels(self) -> Array:
@@ -186,9 +187,18 @@ class KernelCascade:
         np.testing.assert_allclose(errors, expected[1], atol=TOLERANCE)
 
 
-def _kernel_head(features: Array, targets: Array, weights: Array, centres: int) -> KernelRidge:
-    head = KernelRidge(1e-4, gamma=_KERNEL_WIDTH * unit_gamma(features), centres=centres)
-    return head.fit(features, targets, weights)
+def _kernel_head(features: Array, targets: Array, weights: Array, centres: int) -> Pipeline:
+    """KRR along the few directions of the features that bear on the targets.
+
+    On all of them it is no more accurate, and its centres would overflow a small cache.
+    """
+    features = features.astype(float)
+    directions = Ridge().fit(features, targets, weights).coef_.T
+    directions /= (features @ directions).std(0)
+    axes = LinearMap(directions, -features.mean(0) @ directions)
+    along = axes.transform(features)
+    head = KernelRidge(1e-4, gamma=_KERNEL_WIDTH * unit_gamma(along), centres=centres)
+    return make_pipeline(axes, head.fit(along, targets, weights))
 
 
 def _bounded(logits: Array) -> Array:

@@ -1,5 +1,7 @@
 """A trained stage's features as they ship: ONNX operators, mostly on integers."""
 
+import math
+
 import numpy as np
 from torch.nn.utils import fuse_linear_bn_eval
 
@@ -8,7 +10,7 @@ from edge_shape.runtime.session import open_session
 from edge_shape.training.graph import BATCH, Graph
 from edge_shape.training.kernel import blocks
 from edge_shape.training.normaliser import Patch, add_lighting
-from export.integers import add_convolution, add_layers, measure_steps, to_bytes, to_floats
+from export.integers import add_convolution, add_float_input, measure_steps, to_floats
 from export.layers import arrays_of
 from export.patch_sets import PATCH_EXTENT, PATCH_SIZE
 from export.stages import StageNetwork
@@ -50,18 +52,15 @@ class FrozenFeatures:
 
     def add_to(self, graph: Graph, patch: Patch, placement: str = "") -> str:
         network = self._network
-        first, *others = network.layers
         crops = add_lighting(graph, network.add_crops(graph, patch, placement))
         if self._mirrors:
             same = np.eye(network.size)
             pairs = graph.add("MatMul", crops, np.stack([same, same[::-1]]))
             crops = graph.add("Reshape", pairs, [-1, 1, *same.shape])
-        # With one channel, the first layer is faster in floats.
-        floats = first.write(graph, crops)
-        maps = add_layers(graph, others, to_bytes(graph, floats, self._steps[first]), self._steps)
+        maps = add_float_input(graph, network.layers, crops, self._steps)
         # The dense layer is a convolution as large as its input.
         weights, bias = arrays_of(fuse_linear_bn_eval(network.dense, network.normalise))
-        side = network.size >> sum(layer.convolve.stride[0] == 2 for layer in network.layers)
+        side = math.isqrt(weights.shape[1] // network.layers[-1].convolve.out_channels)
         kernels = weights.reshape(len(weights), -1, side, side)
         features = add_convolution(graph, maps, kernels, bias, self._last_step)
         return graph.add("Flatten", to_floats(graph, features))

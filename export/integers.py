@@ -42,6 +42,14 @@ def measure_steps(network: nn.Module, run: Callable[[], object], quantile: float
     return {layer: float(np.quantile(found, quantile)) / 255 for layer, found in peaks.items()}
 
 
+def add_float_input(graph: Graph, layers: Iterable[Convolution], crops: str, steps: Steps) -> Bytes:
+    """The layers on crops of one channel, with which the first is faster in floats."""
+    first, *others = layers
+    return add_layers(
+        graph, others, to_bytes(graph, first.write(graph, crops), steps[first]), steps
+    )
+
+
 def add_layers(graph: Graph, layers: Iterable[Convolution], maps: Bytes, steps: Steps) -> Bytes:
     for layer in layers:
         weights, bias = arrays_of(layer.fused())

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
 from edge_shape.runtime.geometry import Array
@@ -41,6 +42,13 @@ class Convolution(nn.Module):
     def write(self, graph: Graph, maps: str) -> str:
         convolved = graph.add("Conv", maps, *arrays_of(self.fused()), **self.attributes)
         return graph.add("Relu", convolved)
+
+
+def evenly_lit(crops: Tensor) -> Tensor:
+    """Crops (batch, 1, size, size) as `add_lighting` leaves them, with the channel stored last."""
+    return functional.layer_norm(crops, crops.shape[2:], eps=1.0)[:, 0, :, :, None].permute(
+        0, 3, 1, 2
+    )
 
 
 def arrays_of(layer: nn.Module) -> list[Array]:

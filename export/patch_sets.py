@@ -1,12 +1,9 @@
-"""The patches that the landmark networks train on, cut exactly as the runtime cuts them."""
+"""The faces that the networks train on, cut exactly as the runtime cuts them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-import cv2
 import numpy as np
-from numpy.random import Generator
 
-from edge_shape.runtime.detector import Proposal
 from edge_shape.runtime.geometry import (
     Array,
     box_around,
@@ -14,20 +11,14 @@ from edge_shape.runtime.geometry import (
     compose,
     fit_similarity,
     invert,
-    overlap,
     place,
 )
 from edge_shape.runtime.patches import cut_patch
-from edge_shape.runtime.square import Square
 from edge_shape.shapes.alignment import align
 from edge_shape.training import camera
 from export.faces import LabelledFace
-from export.scenes import Scene
 
 PATCH_SIZE, PATCH_EXTENT = 64, 2.0
-FACE = np.dtype([("patch", np.uint8, (PATCH_SIZE,) * 2), ("points", np.float32, (68, 2))])
-"""A patch and its landmarks, in box sides."""
-VERDICT = np.dtype([("patch", np.uint8, (PATCH_SIZE,) * 2), ("is_face", bool)])
 _SIDES = 9.5, 56
 """In pixels: from 4.3 to 25 between the eyes, past which the patch gains no more detail."""
 
@@ -38,8 +29,12 @@ def face_patches(
     reference: Array,
     rooms: Sequence[Array],
     count: int,
+    size: int = PATCH_SIZE,
 ) -> Array:
-    """`count` FACE records: really shrunk, often rough, and from a box that is not quite right."""
+    """Records of a `patch` and its `points`, in box sides.
+
+    The faces are really shrunk, often rough, and cut from a box that is not quite right.
+    """
     rng = np.random.default_rng(0)
     shapes = np.array([face.points for face in faces])
     # Turned heads and open mouths are rare, so they are drawn more often.
@@ -53,7 +48,7 @@ def face_patches(
     starts[:, :2] += rng.normal(0, 0.025, (count, 2, 2))
     sides = np.abs(fit_similarity(reference, shapes)[:, 0] @ (1, 1j))
     placements = compose(starts, box_placement(box_around(shapes))[chosen])
-    records = np.empty(count, FACE)
+    records = np.empty(count, [("patch", np.uint8, (size, size)), ("points", np.float32, (68, 2))])
     records["points"] = place(shapes[chosen], invert(placements))
     for record, index, placement in zip(records, chosen, placements, strict=True):
         face = faces[index]
@@ -65,53 +60,10 @@ def face_patches(
             image = camera.relight(image, rng)
         if rng.random() < 0.5:
             image = camera.roughen(image, rng)
-        record["patch"] = cut_patch(image, compose(placement, into), PATCH_SIZE, PATCH_EXTENT)
+        record["patch"] = cut_patch(image, compose(placement, into), size, PATCH_EXTENT)
     return records
 
 
 def mean_distance_from(reference: Array, shapes: Array) -> Array:
     distance: Array = np.linalg.norm(align(shapes, reference) - reference, axis=2).mean(1)
     return distance
-
-
-def verdict_patches(
-    scenes: Sequence[Scene], propose: Callable[[Array], list[Proposal]], passes: int
-) -> Array:
-    """VERDICT records: the detector's hits and mistakes, and places where a face has left."""
-    rng = np.random.default_rng(0)
-    records = []
-    for original in [*scenes] * passes:
-        scene = _filmed_again(original, rng)
-        anywhere = [
-            Square(rng.uniform(0, scene.image.shape[::-1]) @ (1, 1j), np.exp(rng.uniform(2.3, 4.5)))
-            for _ in range(8)
-        ]
-        squares = [square for square, _ in propose(scene.image)] + anywhere
-        centres, sides = scene.squares[:, :2], scene.squares[:, 2:]
-        labelled = np.hstack([centres - sides / 2, sides, sides])
-        overlaps = overlap(np.array([square.box for square in squares]), labelled)
-        is_face = (overlaps[:, scene.clear & (sides[:, 0] > 8)] > 0.4).any(1)
-        is_none = (overlaps < 0.12).all(1)
-        jitters = camera.wobble(rng, len(squares), shift=0.03, scale=0.05, degrees=7)
-        for index in np.flatnonzero(is_face | is_none):
-            placement = compose(jitters[index], squares[index].placement)
-            records.append(
-                (cut_patch(scene.image, placement, PATCH_SIZE, PATCH_EXTENT), is_face[index])
-            )
-    return rng.permutation(np.array(records, VERDICT))
-
-
-def _filmed_again(scene: Scene, rng: Generator) -> Scene:
-    """The scene at another size and in other light, sometimes through a covered lens."""
-    factor = min(np.exp(rng.uniform(-0.7, 0.3)), 1000 / max(scene.image.shape))
-    method = cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC
-    image = cv2.resize(scene.image, None, None, factor, factor, method)
-    if rng.random() < 0.06:
-        covered = np.full_like(image, int(255 * rng.random() ** 2))
-        covered = camera.roughen(covered, rng) if rng.random() < 0.7 else covered
-        return Scene(covered, scene.boxes[:0], scene.clear[:0])
-    if rng.random() < 0.5:
-        image = camera.relight(image, rng)
-    if rng.random() < 0.35:
-        image = camera.roughen(image, rng)
-    return Scene(image, scene.boxes * factor, scene.clear)

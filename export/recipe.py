@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from edge_shape.files import replacing
+from edge_shape.runtime import screen
 from edge_shape.runtime.detector import Detector
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.model_info import ModelInfo
@@ -21,10 +22,12 @@ from export.detector import Proposer, train_proposer
 from export.detector_file import proposer_file
 from export.faces import LabelledFace, load_300w, read_grey
 from export.head_shape import head_axes_matrix
-from export.patch_sets import PATCH_EXTENT, PATCH_SIZE, VERDICT, face_patches, verdict_patches
+from export.patch_sets import PATCH_EXTENT, PATCH_SIZE, face_patches
 from export.scenes import load_scenes
+from export.screen import Screener, screener_file, train_screener
 from export.stages import Aligner, Examples, Refiner, train_stage
 from export.teacher import Teacher, train_teacher
+from export.verdicts import as_faces, balanced, verdict_patches
 
 TERMS = (
     "Non-commercial research only. It learned from 300-W (research only), WIDER FACE "
@@ -45,8 +48,14 @@ class Recipe:
         self.work.mkdir(parents=True, exist_ok=True)
 
     def write_detector(self, path: Path) -> None:
-        with replacing(path) as file:
-            file.write_bytes(self.detector)
+        _write(path, self.detector.read_bytes())
+
+    def write_screen(self, path: Path) -> None:
+        screener = _seeded(Screener)
+        verdicts = self._kept("screen_patches", lambda: self._verdicts(screen.SIZE, passes=24))
+        train_screener(screener, verdicts, self.work / "screen.pt", self._count(54_000))
+        sample = np.random.default_rng(0).choice(verdicts["patch"], 2000)
+        _write(path, screener_file(screener, sample))
 
     def write_landmarks(self, path: Path) -> None:
         # The heads learn only from labels that people placed, so those decide where a point is.
@@ -69,11 +78,13 @@ class Recipe:
         return reference_shape(_shapes([*training, *(face.mirrored() for face in training)]))
 
     @cached_property
-    def detector(self) -> bytes:
+    def detector(self) -> Path:
         proposer = _seeded(Proposer)
         scenes, portraits = load_scenes(self.data)[0], self._300w[0] + self._unlabelled_wider
         train_proposer(proposer, scenes, portraits, self.work / "detector.pt", self._count(55_000))
-        return proposer_file(proposer, [scene.image for scene in scenes[::20]])
+        path = self.work / "detector.onnx"
+        _write(path, proposer_file(proposer, [scene.image for scene in scenes[::20]]))
+        return path
 
     @cached_property
     def model_labelled(self) -> list[LabelledFace]:
@@ -104,7 +115,7 @@ class Recipe:
                 (1 - _SHARE_OF_300W) * sides / sides.sum(),
             )
             return face_patches(
-                theirs + ours, weights, self.reference, self._rooms, self._count(1_200_000)
+                theirs + ours, weights, self.reference, self._rooms, self._count(2_400_000)
             )
 
         return self._kept("face_patches", cut)
@@ -115,22 +126,13 @@ class Recipe:
 
     @cached_property
     def verdict_patches(self) -> Array:
-        def cut() -> Array:
-            eager = partial(Detector(self.detector).propose, least_logit=-1.7)
-            proposed = verdict_patches(load_scenes(self.data)[0], eager, self._count(6))
-            # These add profiles and other faces that no teacher could label.
-            records = self._patches_of(self._unlabelled_wider, self._count(40_000))
-            known = np.ones(len(records), VERDICT)
-            known["patch"] = records["patch"]
-            return np.concatenate([proposed, known])
-
-        return self._kept("verdict_patches", cut)
+        return self._kept("verdict_patches", lambda: self._verdicts(PATCH_SIZE, passes=5))
 
     @cached_property
     def aside_verdicts(self) -> Array:
         def cut() -> Array:
             scenes = load_scenes(self.data)[1]
-            return verdict_patches(scenes, Detector(self.detector).propose, passes=4)
+            return verdict_patches(scenes, Detector(self.detector).propose, PATCH_SIZE, passes=4)
 
         return self._kept("aside_verdicts", cut)
 
@@ -140,7 +142,7 @@ class Recipe:
         train_stage(
             aligner,
             Examples(self.face_patches),
-            Examples(verdicts, weights=_balanced(verdicts, np.ones(len(verdicts)))),
+            Examples(verdicts, weights=balanced(verdicts, np.ones(len(verdicts)))),
             Examples(self.aside_patches),
             self.work / "aligner.pt",
             steps=self._count(18_000),
@@ -161,10 +163,10 @@ class Recipe:
             self._hard_verdicts,
             Examples(self.aside_patches, self.aligner.placements(self.aside_patches["patch"])[0]),
             self.work / "refiner.pt",
-            steps=self._count(52_000),
-            batch=(208, 48),
+            steps=self._count(80_000),
+            batch=(216, 40),
             verdict_weight=0.4,
-            rate=3e-3,
+            rate=6e-3,
         )
         return refiner
 
@@ -174,7 +176,7 @@ class Recipe:
         verdicts = self.verdict_patches
         placements, logits = self.aligner.placements(verdicts["patch"])
         doubt = np.abs(1 / (1 + np.exp(-logits)) - verdicts["is_face"])
-        return Examples(verdicts, placements, _balanced(verdicts, 0.03 + np.minimum(doubt, 0.3)))
+        return Examples(verdicts, placements, balanced(verdicts, 0.03 + np.minimum(doubt, 0.3)))
 
     @cached_property
     def _300w(self) -> tuple[list[LabelledFace], list[LabelledFace]]:
@@ -210,8 +212,16 @@ class Recipe:
             },
         )
 
-    def _patches_of(self, faces: list[LabelledFace], count: int) -> Array:
-        return face_patches(faces, np.ones(len(faces)), self.reference, self._rooms, count)
+    def _verdicts(self, size: int, passes: int) -> Array:
+        eager = partial(Detector(self.detector).propose, least_logit=-1.7)
+        proposed = verdict_patches(load_scenes(self.data)[0], eager, size, self._count(passes))
+        # These add large faces, profiles and others that no teacher could label.
+        portraits = self._unlabelled_wider + self._300w[0]
+        known = self._patches_of(portraits, self._count(10_000 * passes), size)
+        return np.concatenate([proposed, as_faces(known["patch"])])
+
+    def _patches_of(self, faces: list[LabelledFace], count: int, size: int = PATCH_SIZE) -> Array:
+        return face_patches(faces, np.ones(len(faces)), self.reference, self._rooms, count, size)
 
     def _count(self, full: int) -> int:
         return max(1, round(full * self.effort))
@@ -225,6 +235,11 @@ class Recipe:
         return np.asarray(np.load(path, mmap_mode="r"))
 
 
+def _write(path: Path, model: bytes) -> None:
+    with replacing(path) as file:
+        file.write_bytes(model)
+
+
 def _seeded(build: Callable[[], Network]) -> Network:
     torch.manual_seed(0)
     return build()
@@ -232,9 +247,3 @@ def _seeded(build: Callable[[], Network]) -> Network:
 
 def _shapes(faces: list[LabelledFace]) -> Array:
     return np.array([face.points for face in faces])
-
-
-def _balanced(verdicts: Array, weights: Array) -> Array:
-    """The weights, scaled so that three draws in ten are faces."""
-    is_face = np.array(verdicts["is_face"])
-    return weights * np.where(is_face, 0.3 / weights[is_face].sum(), 0.7 / weights[~is_face].sum())

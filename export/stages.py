@@ -16,7 +16,7 @@ from edge_shape.training import camera
 from edge_shape.training.graph import Graph
 from edge_shape.training.kernel import blocks
 from edge_shape.training.normaliser import Patch, add_crop
-from export.layers import Convolution
+from export.layers import Convolution, evenly_lit
 from export.optimise import optimise
 from export.patch_sets import PATCH_EXTENT
 
@@ -52,9 +52,8 @@ class StageNetwork(nn.Module):
         crops = self.crops(
             torch.from_numpy(np.ascontiguousarray(patches))[:, None].float(), placements
         )
-        crops = functional.layer_norm(crops, crops.shape[2:], eps=1.0)
         with torch.autocast("cpu", torch.bfloat16, enabled=self.training):
-            maps = self.layers(crops[:, 0, :, :, None].permute(0, 3, 1, 2))
+            maps = self.layers(evenly_lit(crops))
             dense = self.dense(maps.flatten(1))
         return torch.relu(self.normalise(dense.float()))
 
@@ -108,18 +107,18 @@ class Aligner(StageNetwork):
 class Refiner(StageNetwork):
     """Sees the aligned face, and says where each point is."""
 
-    size, extent = 48, 1.5
+    size, extent = 40, 1.4
 
     def __init__(self, reference: Array) -> None:
         layers = [
-            Convolution(1, 16, kernel=4, stride=2),
-            Convolution(16, 32, stride=2),
-            Convolution(32, 32),
-            Convolution(32, 64, stride=2),
-            Convolution(64, 64),
-            Convolution(64, 96, stride=2),
+            Convolution(1, 32, kernel=4, stride=2),
+            Convolution(32, 48, stride=2),
+            Convolution(48, 48),
+            Convolution(48, 96, stride=2),
+            Convolution(96, 96),
+            Convolution(96, 128, stride=2),
         ]
-        super().__init__(reference, layers, flat=96 * 3 * 3, width=192)
+        super().__init__(reference, layers, flat=128 * 3 * 3, width=256)
         steps = ((torch.arange(self.size) + 0.5) / self.size - 0.5) * self.extent
         self._grid = functional.pad(torch.cartesian_prod(steps, steps).flip(1), (0, 1), value=1)
 

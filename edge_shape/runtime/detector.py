@@ -3,16 +3,15 @@
 import math
 from collections.abc import Iterable
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from edge_shape.errors import ModelError
 from edge_shape.runtime.geometry import Array
-from edge_shape.runtime.model_file import BUNDLED_FOLDER, is_intact, read_model
+from edge_shape.runtime.model_file import BUNDLED_FOLDER, open_bundled
 from edge_shape.runtime.patches import cut_patch, to_grey
-from edge_shape.runtime.session import open_session
 from edge_shape.runtime.square import Square, distinct
 
 BUNDLED_DETECTOR = BUNDLED_FOLDER / "detector.onnx"
@@ -26,8 +25,8 @@ _LOGIT_PER_LEVEL = 0.5
 _COARSEST_STRIDE = 16
 _MARGIN = 3 * STRIDE
 """How far past its edges a tile is read, so that the faces on them are seen whole."""
-_TILE_SIDE = 240
-"""Tiles keep the network's memory the same for any picture."""
+_TILE_SIDE = 480
+"""Tiles keep the network's memory the same for any picture. Smaller ones read more margin."""
 _SMALLEST_LEVEL, _SMALLEST_PART = 12, 4
 _LARGE_PART = 128
 """A part of this size may belong to a face of any size."""
@@ -103,11 +102,8 @@ class Pyramid:
 
 
 class Detector:
-    def __init__(self, file: bytes | None = None, threads: int = 1) -> None:
-        file = file or read_model(BUNDLED_DETECTOR)
-        if not is_intact(file):
-            raise ModelError(f"{BUNDLED_DETECTOR} is damaged: install edge-shape again")
-        self._session = open_session(file, threads)
+    def __init__(self, path: Path = BUNDLED_DETECTOR, threads: int = 1) -> None:
+        self._session = open_bundled(path, threads)
 
     def propose(
         self, image: Array, tiles: Iterable[Tile] | None = None, least_logit: float = _LEAST_LOGIT

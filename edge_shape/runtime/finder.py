@@ -1,19 +1,21 @@
-"""Find faces: the detector proposes, and the landmark model's score confirms."""
+"""Find faces: the detector proposes, the screen weeds, and the landmark model's score confirms."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from edge_shape.runtime.detector import Detector, Proposal
+from edge_shape.runtime.detector import Detector, Proposal, Tile
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.model import Model
+from edge_shape.runtime.patches import to_grey
+from edge_shape.runtime.screen import Screen
 from edge_shape.runtime.square import Square, distinct_faces
 
 # Chosen on the training scenes that were set aside.
-_LEAST_EVIDENCE, _SURE_EVIDENCE = 1.6, 4.0
-"""The sum of the detector's logit and the landmark model's."""
-_SECOND_LOOK_SHARE = 2 / 3
+_EARLY_WEIGHT = 0.5
+"""Evidence is this much of the detector's and the screen's logits, plus the landmark model's."""
+_WORTH_FITTING, _LEAST_EVIDENCE, _SURE_EVIDENCE = -0.8, 1.1, 3.0
 LEAST_SCORE = 0.2
 """Below this the landmark model sees no face, whatever the detector says."""
 WELL_PLACED = 0.2
@@ -27,33 +29,36 @@ class Sighting(NamedTuple):
 
 
 class Finder:
-    def __init__(self, model: Model, detector: Detector) -> None:
+    def __init__(self, model: Model, detector: Detector, screen: Screen) -> None:
         self.model = model
         self.detector = detector
+        self._screen = screen
 
-    def find(self, image: Array) -> list[Sighting]:
+    def find(self, image: Array, tiles: Sequence[Tile] | None = None) -> list[Sighting]:
         """Every face in a uint8 picture, the surest first."""
-        return self.confirm(image, self.detector.propose(image))
+        grey = to_grey(image)
+        return self.confirm(grey, self.detector.propose(grey, tiles))
 
     def confirm(self, image: Array, proposals: Sequence[Proposal]) -> list[Sighting]:
         """The faces among some proposals, the surest first."""
+        proposals = self._screened(image, proposals)
         looks = self.look(image, [proposal.square for proposal in proposals])
-        evidence, doubtful = [], []
-        for index, (seen, proposal) in enumerate(zip(looks, proposals, strict=True)):
-            evidence.append(proposal.logit + _logit(seen.face))
-            if seen.face.score >= LEAST_SCORE and (
-                evidence[index] < _SURE_EVIDENCE
+        doubtful = [
+            index
+            for index, (seen, proposal) in enumerate(zip(looks, proposals, strict=True))
+            if seen.face.score >= LEAST_SCORE
+            and (
+                _evidence(proposal, seen.face) < _SURE_EVIDENCE
                 or seen.square.gap_to(proposal.square) > WELL_PLACED
-            ):
-                doubtful.append(index)
+            )
+        ]
         # Fitted again from its own points, a face grows clearer and a look-alike does not.
         again = self.look(image, [looks[index].square for index in doubtful])
         for index, seen in zip(doubtful, again, strict=True):
-            evidence[index] += _SECOND_LOOK_SHARE * (_logit(seen.face) - _logit(looks[index].face))
             looks[index] = seen
         surplus = [
-            amount - _LEAST_EVIDENCE if seen.face.score >= LEAST_SCORE else 0
-            for seen, amount in zip(looks, evidence, strict=True)
+            _evidence(proposal, face) - _LEAST_EVIDENCE if face.score >= LEAST_SCORE else 0
+            for (face, _), proposal in zip(looks, proposals, strict=True)
         ]
         return [looks[index] for index in distinct_faces([seen.square for seen in looks], surplus)]
 
@@ -62,6 +67,15 @@ class Finder:
         faces = self.model.locate(image, squares)
         return [Sighting(face, self.model.square_of(face)) for face in faces]
 
+    def _screened(self, image: Array, proposals: Sequence[Proposal]) -> list[Proposal]:
+        """The proposals that are worth fitting, with the evidence so far as their logits."""
+        logits = self._screen.logits(image, [proposal.square for proposal in proposals])
+        judged = (
+            Proposal(square, _EARLY_WEIGHT * (first + second))
+            for (square, first), second in zip(proposals, logits, strict=True)
+        )
+        return [proposal for proposal in judged if proposal.logit > _WORTH_FITTING]
 
-def _logit(face: Face) -> float:
-    return math.log((face.score + 1e-4) / (1.0001 - face.score))
+
+def _evidence(proposal: Proposal, face: Face) -> float:
+    return proposal.logit + math.log((face.score + 1e-4) / (1.0001 - face.score))

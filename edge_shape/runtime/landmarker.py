@@ -11,6 +11,7 @@ from edge_shape.runtime.finder import Finder, Sighting
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.inputs import checked_image, checked_square, whole_picture
 from edge_shape.runtime.model import BUNDLED_MODEL, Model
+from edge_shape.runtime.screen import Screen
 
 
 class Landmarker:
@@ -41,6 +42,8 @@ class Landmarker:
         image = checked_image(image)
         if boxes is not None:
             squares = [checked_square(box, image) for box in boxes]
+        elif self.info.needs_boxes:
+            raise InputError("this model needs a box round each object: give --box or --boxes")
         elif self.info.kind == "object":
             squares = [whole_picture(image)]
         else:
@@ -51,7 +54,7 @@ class Landmarker:
 
     @cached_property
     def finder(self) -> Finder:
-        return Finder(self._guide, Detector(threads=self._threads))
+        return Finder(self._guide, Detector(threads=self._threads), Screen(threads=self._threads))
 
     def faces_of(self, image: Array, sightings: Sequence[Sighting]) -> list[Face]:
         """What the finder saw, with this landmarker's own points."""

@@ -12,13 +12,11 @@ import numpy as np
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.model_file import BUNDLED_FOLDER, open_model, read_model
-from edge_shape.runtime.patches import cut_patch
+from edge_shape.runtime.patches import cut_batches
 from edge_shape.runtime.pose import Pose
 from edge_shape.runtime.square import Square, as_complex, as_points
 
 BUNDLED_MODEL = BUNDLED_FOLDER / "landmarks.onnx"
-_BATCH = 16
-"""A larger batch overflows the cache, and each face then costs more."""
 
 
 class Answers(NamedTuple):
@@ -57,11 +55,7 @@ class Model:
         """One face for each square of a uint8 picture."""
         size, extent = self.info.patch_size, self.info.patch_extent
         faces = []
-        for start in range(0, len(squares), _BATCH):
-            batch = squares[start : start + _BATCH]
-            patches = np.empty((len(batch), 1, size, size), np.uint8)
-            for index, square in enumerate(batch):
-                patches[index, 0] = cut_patch(image, square.placement, size, extent)
+        for batch, patches in cut_batches(image, squares, size, extent):
             points, errors, scores, head_axes = self.run(patches)
             shapes = as_complex(points)
             for index, (centre, turn) in enumerate(batch):

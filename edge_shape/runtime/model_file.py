@@ -47,6 +47,14 @@ def read_model(path: Path) -> bytes:
         raise ModelError(f"cannot read the model {path}: {error.strerror}") from error
 
 
+def open_bundled(path: Path, threads: int) -> onnxruntime.InferenceSession:
+    """Open one of the networks that find faces."""
+    model = read_model(path)
+    if not is_intact(model):
+        raise ModelError(f"{path} is damaged: install edge-shape again")
+    return open_session(model, threads)
+
+
 def open_model(
     model: bytes, name: str, threads: int
 ) -> tuple[onnxruntime.InferenceSession, ModelInfo]:

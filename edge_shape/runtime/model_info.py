@@ -12,6 +12,8 @@ class ModelInfo:
     format_version: int = FORMAT_VERSION
     kind: Literal["face", "object"]
     """Faces are searched for. An object's box is the whole picture unless boxes are given."""
+    needs_boxes: bool = False
+    """The object was too small in its training pictures to be found without a box."""
     patch_size: int
     """The side of the input patch in pixels."""
     patch_extent: float

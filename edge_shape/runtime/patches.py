@@ -1,14 +1,18 @@
 """Cut the square grey patch that a model reads out of a picture."""
 
 import math
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
 
 from edge_shape.runtime.geometry import Array
+from edge_shape.runtime.square import Square
 
 _TO_GREY = {3: cv2.COLOR_BGR2GRAY, 4: cv2.COLOR_BGRA2GRAY}
 _BILINEAR_FROM_PATCH = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+_BATCH = 16
+"""A larger batch overflows the cache, and each patch then costs more."""
 
 
 def to_grey(image: Array) -> Array:
@@ -46,6 +50,18 @@ def cut_patch(image: Array, placement: Array, size: int, extent: float) -> Array
     return cv2.warpAffine(
         region, np.array(warp), (size, size), None, _BILINEAR_FROM_PATCH, cv2.BORDER_REPLICATE
     )
+
+
+def cut_batches(
+    image: Array, squares: Sequence[Square], size: int, extent: float
+) -> Iterator[tuple[Sequence[Square], Array]]:
+    """A few squares of a uint8 picture at a time, with their patches (batch, 1, size, size)."""
+    for start in range(0, len(squares), _BATCH):
+        batch = squares[start : start + _BATCH]
+        patches = np.empty((len(batch), 1, size, size), np.uint8)
+        for index, square in enumerate(batch):
+            patches[index, 0] = cut_patch(image, square.placement, size, extent)
+        yield batch, patches
 
 
 def _span(centre: float, reach: float, length: int, block: int) -> tuple[int, int]:

@@ -57,11 +57,12 @@ class _Round:
 class Sweep:
     """Spreads the search over frames, so that none is much slower than the rest.
 
-    `image` is a frame that has just been searched whole.
+    `image` is a frame that is searched whole.
     """
 
     def __init__(self, image: Array) -> None:
-        tiles = tiles_of(image.shape[0], image.shape[1], _REGION_SIDE)
+        self.tiles = tiles = tiles_of(image.shape[0], image.shape[1], _REGION_SIDE)
+        """Small ones, which keep both a frame's time and the memory low."""
         self._blocks = {tile: _blocks_of(image, tile) for tile in tiles if not tile.level}
         self._parts: dict[Tile, Tile | None] = {}
         self._regions = _Round(list(self._blocks), _ROUND_SECONDS)

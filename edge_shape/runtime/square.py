@@ -11,8 +11,10 @@ import numpy as np
 from edge_shape.runtime.geometry import Array
 
 _SAME_FACE_OVERLAP = 0.35
-_HEAD_RADIUS = 0.6
-"""In sides."""
+_FACE_RADIUS, _HEAD_RADIUS = 0.6, 0.9
+"""In sides. The second takes in the ears and hair."""
+_PART_SIZE, _FAINT_SCORE = 0.6, 0.15
+"""As shares of the whole face's."""
 
 
 class Square(NamedTuple):
@@ -54,16 +56,20 @@ def distinct(squares: Sequence[Square], scores: Sequence[float]) -> list[int]:
 
 
 def distinct_faces(squares: Sequence[Square], scores: Sequence[float]) -> list[int]:
-    """As `distinct`, less any small square inside a better one: an eye can pass for a tiny face."""
+    """As `distinct`, less any small square inside a better one, or faint beside it.
+
+    An eye or an ear can pass for a tiny face.
+    """
     kept = distinct(squares, scores)
     if len(kept) < 2:
         return kept
     centres, turns = np.array(squares)[kept].T
     sides, ranks = np.abs(turns), np.array(scores)[kept]
     is_part = np.zeros(len(kept), bool)
-    for whole in np.flatnonzero(sides > 2 * sides.min()):
-        is_inside = np.abs(centres - centres[whole]) < _HEAD_RADIUS * sides[whole]
-        is_part |= is_inside & (2 * sides < sides[whole]) & (ranks < ranks[whole])
+    for whole in np.flatnonzero(_PART_SIZE * sides > sides.min()):
+        radii = np.where(ranks < _FAINT_SCORE * ranks[whole], _HEAD_RADIUS, _FACE_RADIUS)
+        is_inside = np.abs(centres - centres[whole]) < radii * sides[whole]
+        is_part |= is_inside & (sides < _PART_SIZE * sides[whole]) & (ranks < ranks[whole])
     return list(compress(kept, ~is_part))
 
 

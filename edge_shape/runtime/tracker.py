@@ -10,7 +10,7 @@ from edge_shape.errors import InputError
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.finder import LEAST_SCORE, WELL_PLACED, Sighting
 from edge_shape.runtime.geometry import Array
-from edge_shape.runtime.inputs import checked_image, whole_picture
+from edge_shape.runtime.inputs import checked_image
 from edge_shape.runtime.landmarker import Landmarker
 from edge_shape.runtime.search import CutWatcher, Sweep
 from edge_shape.runtime.square import Square, distinct_faces
@@ -65,7 +65,7 @@ class Tracker:
             return self._follow_object(image)
         if is_cut:
             self._sweep = Sweep(image)
-            seen = self._assign(image, self._landmarker.finder.find(image), {})
+            seen = self._assign(image, self._landmarker.finder.find(image, self._sweep.tiles), {})
         else:
             seen = self._follow(image, before)
         for track, sighting in seen.items():
@@ -79,7 +79,7 @@ class Tracker:
         ]
 
     def _follow_object(self, image: Array) -> list[Face]:
-        (face,) = self._landmarker.model.locate(image, [whole_picture(image)])
+        (face,) = self._landmarker.predict(image)
         square = self._landmarker.model.square_of(face)
         self._tracks = self._tracks or [Track(next(self._ids), image, square, self._seconds)]
         self._tracks[0].move_to(image, Sighting(face, square), self._seconds, is_alone=False)

@@ -10,7 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
+from edge_shape.runtime.face import Face
 from edge_shape.runtime.frame import Frame
+from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.inputs import checked_square
 from edge_shape.runtime.landmarker import Landmarker
 from edge_shape.runtime.patches import cut_patch
@@ -63,7 +65,7 @@ def measure(scene: Scene, model: Path | None, threads: int, seconds: float) -> T
     share = seconds / 2 / len(stages)
     stage_ms = {name: _median_ms(stage, share) for name, stage in stages.items()}
 
-    times, counts = _track(Tracker(landmarker), scene, seconds / 2)
+    times, counts = _track(landmarker, scene, seconds / 2)
     return Timings(
         load_ms=load_ms,
         stage_ms=stage_ms,
@@ -84,9 +86,16 @@ def _median_ms(stage: Callable[[], object], seconds: float) -> float:
     return statistics.median(times)
 
 
-def _track(tracker: Tracker, scene: Scene, seconds: float) -> tuple[list[float], list[int]]:
+def _track(landmarker: Landmarker, scene: Scene, seconds: float) -> tuple[list[float], list[int]]:
     """Each frame's time and number of faces. The first, which is searched whole, is left out."""
-    tracker.update(scene.frame(), 0)
+    tracker = Tracker(landmarker)
+
+    def follow(image: Array, seconds: float) -> list[Face]:
+        if landmarker.info.needs_boxes:
+            return landmarker.predict(image, scene.boxes)
+        return tracker.update(image, seconds)
+
+    follow(scene.frame(), 0)
     times: list[float] = []
     counts = []
     end = time.perf_counter() + seconds
@@ -94,7 +103,7 @@ def _track(tracker: Tracker, scene: Scene, seconds: float) -> tuple[list[float],
         index = len(times) + 1
         frame = Frame(scene.frame(index), "bench", index, index / _CAMERA_FPS)
         start = time.perf_counter()
-        faces = tracker.update(frame.image, frame.seconds)
+        faces = follow(frame.image, frame.seconds)
         json_line(frame, faces)
         times.append(_milliseconds_since(start))
         counts.append(len(faces))

@@ -88,12 +88,13 @@ def train(
     details = {"Method": recipe.description}
     if pointwise := sum(plan.pointwise for plan in recipe.plans):
         details["Method"] += f", then {pointwise} more round each point"
+    needs_boxes = not is_face and all(sample.box for sample in samples)
     if not is_face:
         scheme = replace(scheme, reference=_usual_place(scheme, examples.points[examples.typical]))
-        needs_boxes = all(sample.box for sample in samples)
         details["Box"] = "give `run` a box for each object" if needs_boxes else "the whole picture"
     info = scheme.info(augmentation.patch_size, augmentation.patch_extent, details, recipe.terms)
-    return Run(stages, errors, info, check_patches(examples.patches, examples.typical))
+    checks = check_patches(examples.patches, examples.typical)
+    return Run(stages, errors, replace(info, needs_boxes=needs_boxes), checks)
 
 
 def _learned_recipe(count: int, sides: tuple[float, float], scheme: Scheme) -> _Recipe:

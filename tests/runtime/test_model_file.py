@@ -11,6 +11,7 @@ from edge_shape import Landmarker
 from edge_shape.errors import ModelError
 from edge_shape.runtime.detector import BUNDLED_DETECTOR, Detector
 from edge_shape.runtime.model import BUNDLED_MODEL
+from edge_shape.runtime.screen import BUNDLED_SCREEN, Screen
 
 BUNDLED = BUNDLED_MODEL.read_bytes()
 
@@ -48,9 +49,11 @@ def test_a_bad_model_is_named(tmp_path, make, cause):
         Landmarker(tmp_path / "bad.onnx")
 
 
-def test_a_damaged_detector_is_named():
-    with pytest.raises(ModelError, match=r"detector\.onnx is damaged"):
-        Detector(BUNDLED_DETECTOR.read_bytes()[:5000])
+@pytest.mark.parametrize(("kind", "path"), [(Detector, BUNDLED_DETECTOR), (Screen, BUNDLED_SCREEN)])
+def test_a_damaged_part_of_the_finder_is_named(tmp_path, kind, path):
+    (tmp_path / path.name).write_bytes(path.read_bytes()[:5000])
+    with pytest.raises(ModelError, match=f"{path.name} is damaged"):
+        kind(tmp_path / path.name)
 
 
 def test_a_missing_model_and_a_folder_are_named(tmp_path):
@@ -70,8 +73,9 @@ def test_external_data_is_refused_even_where_it_exists(tmp_path, monkeypatch):
 
 
 def test_the_bundled_files_are_small_and_standard():
-    assert len(BUNDLED) + BUNDLED_DETECTOR.stat().st_size <= 4_000_000
-    for path in (BUNDLED_MODEL, BUNDLED_DETECTOR):
+    paths = BUNDLED_MODEL, BUNDLED_DETECTOR, BUNDLED_SCREEN
+    assert sum(path.stat().st_size for path in paths) <= 4_000_000
+    for path in paths:
         model = onnx.load(path)
         onnx.checker.check_model(model)
         assert {node.domain for node in model.graph.node} == {""}

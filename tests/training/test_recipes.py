@@ -5,11 +5,13 @@ import cv2
 import numpy as np
 import pytest
 
-from edge_shape import Landmarker
+from edge_shape import Landmarker, Tracker
 from edge_shape.datasets import Sample, read_dataset
 from edge_shape.errors import InputError
 from edge_shape.evaluation import protocol, scores
 from edge_shape.runtime.geometry import box_around, place
+from edge_shape.service.bench import measure
+from edge_shape.service.scene import Scene
 from edge_shape.shapes.measures import mean_point_error
 from edge_shape.training import bundled
 from edge_shape.training.export import export_run, holds_samples, model_bytes
@@ -40,6 +42,26 @@ def test_a_model_of_boxes_anchors_and_missing_points_runs_with_or_without_a_box(
     truth += (300, 0)
     (found,) = landmarker.predict(wide, [box_around(truth)])
     assert mean_point_error(found.points, truth) < 1.5
+
+
+def test_a_model_of_small_objects_refuses_to_guess_without_a_box(draw_kite, tmp_path):
+    def far_away(seed):
+        image, points = draw_kite(seed)
+        image = cv2.copyMakeBorder(image, 0, 300, 0, 300, cv2.BORDER_REPLICATE)
+        box = tuple(box_around(points))
+        return Sample(Path(str(seed)), points, str(seed), box=box, render=lambda: image)
+
+    *samples, unseen = map(far_away, range(11))
+    model = tmp_path / "kites.onnx"
+    model.write_bytes(model_bytes(train(samples, work_out_scheme(samples, kind="object"))))
+    landmarker = Landmarker(model)
+    (found,) = landmarker.predict(unseen.grey(), [unseen.box])
+    assert mean_point_error(found.points, unseen.points) < 1.5
+    with pytest.raises(InputError, match="needs a box round each object"):
+        landmarker.predict(unseen.grey())
+    with pytest.raises(InputError, match="needs a box round each object"):
+        Tracker(landmarker).update(unseen.grey(), 0)
+    assert measure(Scene(), model, threads=1, seconds=0).faces_tracked == 1
 
 
 def test_objects_may_lie_at_any_angle(kites, draw_kite):
