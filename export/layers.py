@@ -46,9 +46,8 @@ class Convolution(nn.Module):
 
 def evenly_lit(crops: Tensor) -> Tensor:
     """Crops (batch, 1, size, size) as `add_lighting` leaves them, with the channel stored last."""
-    return functional.layer_norm(crops, crops.shape[2:], eps=1.0)[:, 0, :, :, None].permute(
-        0, 3, 1, 2
-    )
+    lit = functional.layer_norm(crops, crops.shape[2:], eps=1.0)
+    return lit[:, 0, :, :, None].permute(0, 3, 1, 2)
 
 
 def arrays_of(layer: nn.Module) -> list[Array]:

@@ -25,7 +25,7 @@ _LOGIT_PER_LEVEL = 0.5
 _COARSEST_STRIDE = 16
 _MARGIN = 3 * STRIDE
 """How far past its edges a tile is read, so that the faces on them are seen whole."""
-_TILE_SIDE = 480
+_TILE_SIDE = 640
 """Tiles keep the network's memory the same for any picture. Smaller ones read more margin."""
 _SMALLEST_LEVEL, _SMALLEST_PART = 12, 4
 _LARGE_PART = 128

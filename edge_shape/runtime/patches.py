@@ -11,7 +11,7 @@ from edge_shape.runtime.square import Square
 
 _TO_GREY = {3: cv2.COLOR_BGR2GRAY, 4: cv2.COLOR_BGRA2GRAY}
 _BILINEAR_FROM_PATCH = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-_BATCH = 16
+_BATCH = 8
 """A larger batch overflows the cache, and each patch then costs more."""
 
 

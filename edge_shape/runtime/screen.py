@@ -10,6 +10,7 @@ from edge_shape.runtime.square import Square
 
 BUNDLED_SCREEN = BUNDLED_FOLDER / "screen.onnx"
 SIZE, EXTENT = 32, 2.0
+"""The patch's side in pixels, and in box sides."""
 
 
 class Screen:
