@@ -153,7 +153,8 @@ class Tracker:
                 del unclaimed[index]
                 seen[free[near]] = sightings[index]
                 free[near].move_to(image, sightings[index], now, is_alone=False)
-        for index in unclaimed:
+        # From left to right: by score, two sure faces would swap ids on another processor.
+        for index in sorted(unclaimed, key=lambda index: sightings[index].square.centre.real):
             if _doubt(sightings[index]) < _DOUBT_AT_FIRST:
                 self._tracks.append(Track(next(self._ids), image, sightings[index].square, now))
                 seen[self._tracks[-1]] = sightings[index]
