@@ -20,11 +20,11 @@ from edge_shape.sinks.sink import Sink, writing
 _SNAPSHOT_SECONDS = 1.0
 
 
-def encode_picture(picture: Array, path: Path, options: Sequence[int] = ()) -> bytes:
+def encode_picture(picture: Array, path: Path) -> bytes:
     """The picture in the format that `path`'s extension names."""
     refusal = OutputError(f"cannot write {path}: its format cannot hold this picture; try .png")
     try:
-        worked, encoded = cv2.imencode(path.suffix, picture, options)
+        worked, encoded = cv2.imencode(path.suffix, picture)
     except cv2.error as error:
         raise refusal from error
     if not worked:

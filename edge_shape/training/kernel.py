@@ -15,7 +15,7 @@ BLOCK_ROWS = 4096
 """Gram matrices are made this many rows at a time, which bounds their memory."""
 
 _LARGEST_SAFE_EXPONENT = 20
-_SAMPLES_PER_MEAN = 24
+_SAMPLES_PER_MEAN, _LEAST_PER_MEAN = 24, 2
 _LLOYD_ROUNDS = 4
 
 
@@ -45,15 +45,15 @@ def unit_gamma(X: Array) -> float:
     return 1 / spread if spread > 0 else 1.0
 
 
-def cluster_means(X: Array, count: int, seed: int | None = 0, least: int = 2) -> Array:
-    """Up to `count` k-means centres. Each is the mean of `least` rows or more, so none is a row."""
+def cluster_means(X: Array, count: int, seed: int | None = 0) -> Array:
+    """Up to `count` k-means centres. Each is the mean of two rows or more, so none is a row."""
     X = X[np.random.default_rng(seed).permutation(len(X))[: count * _SAMPLES_PER_MEAN]]
-    centres = X[: max(1, min(count, len(X) // least))]
+    centres = X[: max(1, min(count, len(X) // _LEAST_PER_MEAN))]
     for _ in range(_LLOYD_ROUNDS):
         nearest = np.concatenate([squared_distances(X[r], centres).argmin(1) for r in blocks(X)])
         members = sparse.csr_array((np.ones(len(X), X.dtype), (nearest, np.arange(len(X)))))
         sizes = np.bincount(nearest)
-        kept = sizes >= min(least, sizes.max())
+        kept = sizes >= min(_LEAST_PER_MEAN, sizes.max())
         centres = (members @ X)[kept] / sizes[kept, None].astype(X.dtype)
     return centres
 
