@@ -15,12 +15,12 @@ from export.layers import arrays_of
 from export.patch_sets import PATCH_EXTENT, PATCH_SIZE
 from export.stages import StageNetwork
 
-_SAMPLES, _UNCLIPPED = 2000, 0.97
+_SAMPLES = 2000
 
 
-def add_patch(graph: Graph) -> Patch:
-    patches = graph.input("patches", [BATCH, 1, PATCH_SIZE, PATCH_SIZE], np.uint8)
-    return Patch.from_bytes(graph, patches, PATCH_SIZE, PATCH_EXTENT)
+def add_patch(graph: Graph, size: int = PATCH_SIZE) -> Patch:
+    patches = graph.input("patches", [BATCH, 1, size, size], np.uint8)
+    return Patch.from_bytes(graph, patches, size, PATCH_EXTENT)
 
 
 class FrozenFeatures:
@@ -34,7 +34,7 @@ class FrozenFeatures:
     ) -> None:
         self._mirrors = mirrors
         self._network, sample = network, (patches[:_SAMPLES], placements[:_SAMPLES])
-        self._steps = measure_steps(network, lambda: network.apply_to(*sample), _UNCLIPPED)
+        self._steps = measure_steps(network, lambda: network.apply_to(*sample))
         self._last_step = float(network.apply_to(*sample)[0].max()) / 255
         graph = Graph()
         placement = graph.input("placements", [BATCH, 3, 2])

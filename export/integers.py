@@ -27,7 +27,7 @@ class Bytes(NamedTuple):
 
 
 @torch.no_grad()
-def measure_steps(network: nn.Module, run: Callable[[], object], quantile: float) -> Steps:
+def measure_steps(network: nn.Module, run: Callable[[], object], quantile: float = 0.97) -> Steps:
     """Steps with which a byte holds all the answers for `quantile` of the samples in `run`."""
     layers = [layer for layer in network.modules() if isinstance(layer, Convolution)]
     peaks: dict[nn.Module, list[float]] = {layer: [] for layer in layers}

@@ -1,5 +1,6 @@
 """The layers of the shipped networks."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -42,6 +43,11 @@ class Convolution(nn.Module):
     def write(self, graph: Graph, maps: str) -> str:
         convolved = graph.add("Conv", maps, *arrays_of(self.fused()), **self.attributes)
         return graph.add("Relu", convolved)
+
+
+def as_floats(patches: Array) -> Tensor:
+    """uint8 patches (batch, size, size) as floats (batch, 1, size, size)."""
+    return torch.from_numpy(np.ascontiguousarray(patches))[:, None].float()
 
 
 def evenly_lit(crops: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from edge_shape.runtime import screen
 from edge_shape.runtime.geometry import (
     Array,
     box_around,
@@ -18,7 +19,8 @@ from edge_shape.shapes.alignment import align
 from edge_shape.training import camera
 from export.faces import LabelledFace
 
-PATCH_SIZE, PATCH_EXTENT = 64, 2.0
+PATCH_SIZE, PATCH_EXTENT = 64, screen.EXTENT
+"""The screen learns from patches that are cut by the same code, only with fewer pixels."""
 _SIDES = 9.5, 56
 """In pixels: from 4.3 to 25 between the eyes, past which the patch gains no more detail."""
 

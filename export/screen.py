@@ -9,12 +9,13 @@ from torch.nn import functional
 
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.model_file import seal
-from edge_shape.runtime.screen import EXTENT, SIZE
+from edge_shape.runtime.screen import SIZE
 from edge_shape.training.graph import BATCH, Graph
 from edge_shape.training.kernel import blocks
-from edge_shape.training.normaliser import Patch, add_lighting
+from edge_shape.training.normaliser import add_lighting
+from export.frozen import add_patch
 from export.integers import add_float_input, measure_steps, to_floats
-from export.layers import Convolution, arrays_of, evenly_lit
+from export.layers import Convolution, arrays_of, as_floats, evenly_lit
 from export.optimise import half_precision, optimise
 from export.stages import Examples
 from export.verdicts import balanced
@@ -35,7 +36,7 @@ class Screener(nn.Module):
 
     def forward(self, patches: Array) -> Tensor:
         """A logit for each uint8 patch."""
-        crops = evenly_lit(torch.from_numpy(np.ascontiguousarray(patches))[:, None].float())
+        crops = evenly_lit(as_floats(patches))
         with half_precision():
             maps = self.layers(crops)
         logits: Tensor = self.head(maps.flatten(1).float())[:, 0]
@@ -60,9 +61,8 @@ def train_screener(screener: Screener, verdicts: Array, checkpoint: Path, steps:
 
 def screener_file(screener: Screener, patches: Array) -> bytes:
     """An ONNX model from `patches` (batch, 1, size, size) to `logits`. `patches` set its ranges."""
-    graph, steps = Graph(), measure_steps(screener, lambda: screener.apply_to(patches), 0.97)
-    pixels = graph.input("patches", [BATCH, 1, SIZE, SIZE], np.uint8)
-    crops = add_lighting(graph, Patch.from_bytes(graph, pixels, SIZE, EXTENT).tensor)
+    graph, steps = Graph(), measure_steps(screener, lambda: screener.apply_to(patches))
+    crops = add_lighting(graph, add_patch(graph, SIZE).tensor)
     maps = add_float_input(graph, screener.layers, crops, steps)
     features = graph.add("Flatten", to_floats(graph, maps))
     graph.name(graph.add("Gemm", features, *arrays_of(screener.head), transB=1), "logits")

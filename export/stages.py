@@ -16,7 +16,7 @@ from edge_shape.training import camera
 from edge_shape.training.graph import Graph
 from edge_shape.training.kernel import blocks
 from edge_shape.training.normaliser import Patch, add_crop
-from export.layers import Convolution, evenly_lit
+from export.layers import Convolution, as_floats, evenly_lit
 from export.optimise import optimise
 from export.patch_sets import PATCH_EXTENT
 
@@ -49,9 +49,7 @@ class StageNetwork(nn.Module):
 
     def forward(self, patches: Array, placements: Array) -> Tensor:
         """The features of uint8 patches."""
-        crops = self.crops(
-            torch.from_numpy(np.ascontiguousarray(patches))[:, None].float(), placements
-        )
+        crops = self.crops(as_floats(patches), placements)
         with torch.autocast("cpu", torch.bfloat16, enabled=self.training):
             maps = self.layers(evenly_lit(crops))
             dense = self.dense(maps.flatten(1))
