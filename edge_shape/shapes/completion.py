@@ -24,7 +24,7 @@ def fit_known(reference: Array, shapes: Array) -> Array:
 def mean_shape(shapes: Array) -> Array:
     """The Procrustes mean (n, 2) of shapes (count, n, 2): centred, of size 1, at their mean angle.
 
-    Each shape needs two points, and each point a shape.
+    Each shape needs two points, and each point a shape. It is NaN if the shapes share too few.
     """
     mean = shapes[np.isnan(shapes).sum((1, 2)).argmin()]
     for _ in range(_ROUNDS):
@@ -32,7 +32,8 @@ def mean_shape(shapes: Array) -> Array:
         aligned = np.ma.masked_invalid(place(shapes, invert(fits)))
         mean = np.ma.filled(aligned.mean(0), np.nan)
     turns = fits[:, 0] @ (1, 1j)
-    angle = np.angle(np.nansum(turns / np.abs(turns)))
+    with np.errstate(invalid="ignore"):
+        angle = np.angle(np.nansum(turns / np.abs(turns)))
     mean = place(mean, similarity(np.exp(1j * angle), np.array(0j)))
     centred: Array = (mean - (mean.min(0) + mean.max(0)) / 2) / shape_size(mean)
     return centred

@@ -10,6 +10,8 @@ from edge_shape.shapes import ibug
 _ROUNDS = 3
 _LARGEST_ASYMMETRY = 0.06
 """How far a point may be from its partner's mirror image, as a fraction of the shape's size."""
+_LARGEST_FACE_ASYMMETRY = 0.15
+"""The same on average and in box sides, when the mirror stands on the face's midline."""
 
 _EYE_REACH = np.array([0.15, 0.085])
 """In box sides: the half-axes of an ellipse round an eye that leaves out its brow."""
@@ -26,6 +28,18 @@ def mirror_pairs(shape: Array) -> list[int] | None:
     mutual = (partners[partners] == np.arange(len(shape))).all()
     symmetric = mutual and gap <= _LARGEST_ASYMMETRY * np.ptp(shape, axis=0).max()
     return partners.tolist() if symmetric else None
+
+
+def face_mirror_pairs(shape: Array) -> list[int] | None:
+    """`mirror_pairs` for a mean face (n, 2) in box sides from the centre of its box.
+
+    One brow is symmetric in itself, but a mirrored face has the other brow in its place.
+    """
+    partners = mirror_pairs(shape)
+    if partners is None:
+        return None
+    gaps = np.linalg.norm(shape[partners] * (-1, 1) - shape, axis=1)
+    return partners if gaps.mean() <= _LARGEST_FACE_ASYMMETRY else None
 
 
 def find_eyes(shape: Array, centres: Array) -> list[list[int]] | None:

@@ -16,7 +16,7 @@ from edge_shape.shapes import ibug
 from edge_shape.shapes.alignment import in_own_box
 from edge_shape.shapes.completion import completed, fit_known, mean_shape
 from edge_shape.shapes.measures import shape_size
-from edge_shape.shapes.symmetry import find_eyes, is_ibug, mirror_pairs
+from edge_shape.shapes.symmetry import face_mirror_pairs, find_eyes, is_ibug
 from edge_shape.training.camera import shrink, surroundings
 
 Kind = Literal["face", "object"]
@@ -69,6 +69,10 @@ def work_out_scheme(
         mirror: The pairs of points that swap in a mirror. True finds a face's; False has none.
     """
     mean = mean_shape(np.array([sample.points for sample in samples]))
+    if np.isnan(mean).any():
+        raise InputError(
+            "the shapes share too few points to be laid on one another: label all points of some"
+        )
     pairs = None if isinstance(mirror, bool) else _partners(mirror, len(mean))
     if eyes:
         check_points(eyes, len(mean), "--eyes")
@@ -91,7 +95,7 @@ def work_out_scheme(
             reference = place(mean, np.median(fit_known(mean, np.array(sightings)), axis=0))
         bundled = np.array(landmarker.info.reference_shape)
         found_eyes = find_eyes(reference, bundled[np.array(ibug.EYES)].mean(1))
-        found_pairs = mirror_pairs(reference)
+        found_pairs = face_mirror_pairs(reference)
     if eyes:
         found_eyes = sorted((list(eye) for eye in eyes), key=lambda eye: reference[eye, 0].mean())
     return Scheme("face", reference, found_eyes, found_pairs if mirror is True else pairs)

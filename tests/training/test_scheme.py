@@ -19,6 +19,22 @@ def test_a_new_face_scheme_gets_its_eyes_pairs_and_place_in_the_box(
     np.testing.assert_allclose(scheme.reference, bundled, atol=0.1)
 
 
+@pytest.mark.parametrize("kept", [[1, 6], [1, 0]], ids=["one side", "aslant"])
+def test_points_whose_mirror_images_are_not_labelled_get_no_pairs(faces, kept):
+    samples = [replace(sample, points=sample.points[kept]) for sample in read_dataset(faces)]
+    scheme = work_out_scheme(samples)
+    assert (scheme.kind, scheme.mirror) == ("face", None)
+
+
+@pytest.mark.filterwarnings("error")
+def test_shapes_with_no_points_in_common_are_refused(faces):
+    samples = read_dataset(faces)
+    for index, sample in enumerate(samples):
+        sample.points[slice(3) if index % 2 else slice(3, None)] = np.nan
+    with pytest.raises(InputError, match="share too few points"):
+        work_out_scheme(samples)
+
+
 def test_68_points_are_known_without_looking_even_on_their_side(faces, landmarker):
     sideways = np.array(landmarker.info.reference_shape)[:, ::-1] * (40, -40) + 60
     scheme = work_out_scheme([replace(sample, points=sideways) for sample in read_dataset(faces)])
