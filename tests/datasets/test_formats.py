@@ -60,6 +60,8 @@ COMPLETE = [
     ),
     ("t.csv", CSV),
     ("t.csv", "a.jpg,10,20,30,40,50,16"),
+    ("t.csv", "Faces, day 1,,,,,\na.jpg,10,20,30,40,50,16"),
+    ("t.csv", "# image,x1,y1,x2,y2,x3,y3\na.jpg,10,20,30,40,50,16"),
     ("t.csv", "My faces;;\n\nFile Name;X1;X2;X3;Y1;Y2;Y3\n;;\na;10,0;30;50;20;40;16,0\n"),
     ("t.csv", "id,image,x10,y10,x2,y2,x9,y9\n1,a.jpg,50,16,10,20,30,40"),
     ("t.csv", "image,noseX,noseY,Eye x (px),Eye y (px),x_chin,y_chin\na.jpg,10,20,30,40,50,16"),
@@ -150,6 +152,8 @@ def test_each_format_gives_the_same_box(write, name, text):
         ("t.csv", "image,x1,y1,x2,y2\na.jpg,0.1,0.2,0.7,0.9", "not as fractions"),
         ("t.csv", "image,point,x,y\na,1,1,2\na,1,30,40", "a point comes twice"),
         ("t.csv", "image,x,y,w,h\na,1,2,3,4", "it holds boxes"),
+        ("t.csv", "file,xmin,ymin,xmax,ymax\na.jpg,10,20,30,40", "no landmark columns"),
+        ("t.csv", "image;age;score;p1;p2;p3;p4\na.jpg;31;1;10;20;30;40", "no landmark columns"),
         ("d.xml", dlib(PARTS)[:-3], "not valid XML"),
         ("d.xml", dlib(PARTS).replace(" x=", " z="), "'x' is missing"),
         ("d.xml", "<!DOCTYPE d [<!ENTITY e 'a'>]>" + dlib(PARTS), "entities"),
@@ -188,6 +192,11 @@ def test_cvat_video_takes_only_the_frames_that_a_person_labelled(write):
 def test_a_shape_may_have_a_corner_in_the_pictures_corner(write):
     file = write("t.csv", "image,x1,y1,x2,y2,x3,y3\na.jpg,0,0,99,0,0,79")
     assert np.isfinite(read_points(file)).all()
+
+
+def test_a_face_cut_off_by_one_edge_may_still_miss_a_point(write):
+    file = write("t.csv", "image,x1,y1,x2,y2,x3,y3\na.jpg,-2,20,0,0,50,16")
+    np.testing.assert_allclose(read_points(file), [[(-2, 20), (np.nan, np.nan), (50, 16)]])
 
 
 def test_points_can_be_read_without_their_picture(write):

@@ -11,7 +11,7 @@ from edge_shape.datasets import parsing
 from edge_shape.datasets.findings import Findings
 from edge_shape.datasets.formats.columns import BOX, Columns, find_columns
 from edge_shape.datasets.label import Axes, Label, NotLabelsError
-from edge_shape.datasets.spreadsheet import Row, read_sheet
+from edge_shape.datasets.spreadsheet import Row, Sheet, read_sheet
 from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import Array
 
@@ -23,7 +23,8 @@ _INVISIBLE = {"0", "0.0", "0,0", "false", "no"}
 
 def read(path: Path, findings: Findings) -> Iterator[Label]:
     sheet = read_sheet(path, find_columns)
-    if not sheet or not (columns := find_columns(sheet.header)):
+    columns = find_columns(sheet.header) if sheet else None
+    if not sheet or not columns or _has_other_headings(sheet, columns):
         raise NotLabelsError("no landmark columns: the header should be like image,x1,y1,x2,y2")
     if columns.unread:
         findings.note(path, f"columns left out: {', '.join(columns.unread)}")
@@ -45,10 +46,20 @@ def read(path: Path, findings: Findings) -> Iterator[Label]:
             yield label
 
 
+def _has_other_headings(sheet: Sheet, columns: Columns) -> bool:
+    """Whether rows that seem to have no header lie under headings that are not of landmarks."""
+    above = sheet.title.strip().rpartition("\n")[2]
+    headings = re.findall(r"[^\t;|,]+", above)
+    return not (columns.has_header or above.startswith("#")) and len(headings) >= columns.count
+
+
 def _unplaced(points: Array) -> Array:
-    """Which points (n, 2) are at 0, 0, away from the rest: many tools write a missing one so."""
+    """Which points (n, 2) are at 0, 0 because many tools write a missing one so.
+
+    It is a real pixel too, and is taken for one if the other points reach both of its edges.
+    """
     at_origin = (points == 0).all(1)
-    is_apart = (np.fmin.reduce(points[~at_origin], initial=np.inf) > 0).all()
+    is_apart = (np.fmin.reduce(points[~at_origin], initial=np.inf) > 0).any()
     unplaced: Array = at_origin & is_apart
     return unplaced
 
