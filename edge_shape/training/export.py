@@ -115,6 +115,8 @@ def holds_samples(run: Run) -> bool:
 
 def reduced(run: Run) -> Run:
     """The run with each exact regressor replaced by one that holds no training crop."""
+    if not holds_samples(run):
+        return run
     stages, errors = list(run.stages), run.errors
     for index, stage in enumerate(run.stages):
         if _is_exact(stage.regressor):

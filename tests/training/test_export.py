@@ -7,7 +7,7 @@ import pytest
 
 from edge_shape.errors import EdgeShapeError, InputError, OutputError
 from edge_shape.runtime.model import Model
-from edge_shape.training.export import export_run, model_bytes
+from edge_shape.training.export import export_run, model_bytes, reduced
 from edge_shape.training.linear_map import LinearMap
 from edge_shape.training.run_folder import load_run, save_run
 
@@ -33,6 +33,10 @@ def test_a_graph_that_differs_is_refused_and_the_old_file_stays(kite_run, tmp_pa
     with pytest.raises(EdgeShapeError, match="differs from the trained estimators"):
         export_run(replace(kite_run, stages=[*kite_run.stages[:-1], wrong]), path)
     assert path.read_text() == "earlier"
+
+
+def test_a_model_that_holds_no_crops_is_not_described_as_reduced(kite_run):
+    assert model_bytes(reduced(kite_run)) == model_bytes(kite_run)
 
 
 def test_a_saved_run_exports_the_same_file_and_leaves_other_files_alone(kite_run, tmp_path):
