@@ -1,5 +1,6 @@
 """What is wrong with a set of labels, gathered so that one pass tells all of it."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +9,9 @@ from typing import NamedTuple
 
 from edge_shape.errors import InputError
 
-_SHOWN_OF_EACH_KIND = 20
+_log = logging.getLogger(__name__)
+
+_FAULTS_OF_EACH_KIND, _NOTES_OF_EACH_KIND = 20, 3
 
 
 class Finding(NamedTuple):
@@ -44,12 +47,16 @@ class Findings:
         except OSError as error:
             self.fault(where, f"cannot be read: {error.strerror or error}")
 
+    def log_notes(self) -> None:
+        for line in abridge(self.notes, _NOTES_OF_EACH_KIND):
+            _log.warning("%s", line)
+
     def raise_faults(self) -> None:
         if len(self.faults) == 1:
             raise InputError(str(self.faults[0]))
         if self.faults:
             heading = f"the labels have {len(self.faults)} faults:"
-            raise InputError("\n  ".join([heading, *abridge(self.faults, _SHOWN_OF_EACH_KIND)]))
+            raise InputError("\n  ".join([heading, *abridge(self.faults, _FAULTS_OF_EACH_KIND)]))
 
 
 def abridge(findings: list[Finding], most: int) -> list[str]:

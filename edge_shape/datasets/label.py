@@ -37,6 +37,11 @@ class Label:
     picture_size: Size | None = None
     """The size that the file says the picture has."""
 
+    @property
+    def needs_size(self) -> bool:
+        """Whether the points become pixels only once the picture's size is known."""
+        return self.axes in ("fractions", "y up")
+
     def in_pixels(self, size: Size) -> Array:
         """The points as pixels of a picture of this size."""
         if self.axes == "fractions":

@@ -1,6 +1,5 @@
 """From a path to checked samples: find the label files, read them, and find their pictures."""
 
-import logging
 import os
 import re
 from collections import Counter, defaultdict
@@ -13,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_shape.datasets.direction import y_counts_up
-from edge_shape.datasets.findings import Findings, abridge
+from edge_shape.datasets.findings import Findings
 from edge_shape.datasets.formats import READERS, read_labels
 from edge_shape.datasets.label import Label, NotLabelsError, Size
 from edge_shape.datasets.picture_search import PictureSearch, files_under, is_picture, picture_size
@@ -22,11 +21,8 @@ from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import Array
 from edge_shape.shapes.measures import shape_size
 
-_log = logging.getLogger(__name__)
-
 _FAR_OFF = 0.5
 """How far past the picture's edge a point may lie, in picture sizes. Faces do get cut off."""
-_SHOWN_NOTES = 3
 _IMM_PERSON = re.compile(r"(\d\d)-\d[mf]")
 _FLICKR_PHOTO = re.compile(r"((?:helen_|afw_)\d+)_\d+|(\d{6,})_\d")
 
@@ -49,8 +45,7 @@ class _Pictured(NamedTuple):
 def read_dataset(path: str | os.PathLike[str], *, at_least: int = 1) -> list[Sample]:
     """The samples in a label file or folder. One InputError lists every fault; notes are logged."""
     dataset = check_dataset(path, at_least=at_least)
-    for line in abridge(dataset.findings.notes, _SHOWN_NOTES):
-        _log.warning("%s", line)
+    dataset.findings.log_notes()
     dataset.findings.raise_faults()
     return dataset.samples
 
@@ -61,7 +56,7 @@ def read_points(path: Path) -> list[Array]:
     with findings.at(path):
         labels = read_labels(path, findings)
     findings.raise_faults()
-    if any(label.axes in ("fractions", "y up") for label in labels):
+    if any(label.needs_size for label in labels):
         return [sample.points for sample in read_dataset(path)]
     return [label.points for label in labels]
 

@@ -1,11 +1,11 @@
 """The paper's test: estimate each person's other views from everyone else's."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from edge_shape.datasets.parallel import Progress, no_progress
 from edge_shape.evaluation.protocol import Scheme
 from edge_shape.runtime.geometry import Array
 from edge_shape.shapes import ibug
@@ -97,7 +97,7 @@ def compare(
     *,
     neighbours: int | None = None,
     eyes: Eyes | None = None,
-    progress: Callable[[str, int, int], None] = lambda *_: None,
+    progress: Progress = no_progress,
 ) -> Comparison:
     """Test every method on every view. Each fold chooses its settings from its own people."""
     reference = reference_shape(paired.source_shapes())

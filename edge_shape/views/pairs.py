@@ -1,6 +1,5 @@
 """Read labels that show the same people in several views, and pair them up."""
 
-import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_shape.datasets import read_dataset
-from edge_shape.datasets.findings import Findings, abridge
+from edge_shape.datasets.findings import Findings
 from edge_shape.datasets.formats import READERS, read_labels
 from edge_shape.datasets.parsing import folded, natural_order
 from edge_shape.datasets.picture_search import PictureSearch, files_under, is_picture, picture_size
@@ -21,14 +20,11 @@ from edge_shape.runtime.geometry import Array
 from edge_shape.shapes.alignment import in_own_box
 from edge_shape.views.estimator import FEWEST_PEOPLE, checked_shapes
 
-_log = logging.getLogger(__name__)
-
 _COLUMNS = ("person", "view", "file")
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _FRONTAL_NAMES = ("1", "frontal", "front", "neutral")
 # IMM ends each name with the person's sex: 07-3m is person 07 in view 3.
 _FILE_NAME = re.compile(r"(?P<person>.+)-(?:(?P<number>\d+)[mf]|(?P<view>[^-]+))", re.IGNORECASE)
-_SHOWN_NOTES = 3
 
 
 class Pairs(NamedTuple):
@@ -100,8 +96,7 @@ def read_pairs(
                 f"too few people: {len(people)} also have view {source}, and at least {at_least} "
                 "are needed; add labels, or name the other views with --view",
             )
-    for line in abridge(findings.notes, _SHOWN_NOTES):
-        _log.warning("%s", line)
+    findings.log_notes()
     findings.raise_faults()
     return PairedViews(source, pairs, [path, *(entry.file for entry in entries)])
 
@@ -181,7 +176,7 @@ def _read_shape(file: Path, search: PictureSearch) -> Array:
         raise InputError(findings.faults[0].cause)
     if len(labels) != 1:
         raise InputError(f"not one shape: it holds {len(labels)}")
-    if labels[0].axes == "pixels":
+    if not labels[0].needs_size:
         return labels[0].points
     [pictures] = search.candidates(file.parent, labels)
     if len(pictures) != 1:

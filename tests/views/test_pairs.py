@@ -18,6 +18,14 @@ def test_names_pair_people_up(labels, heads):
     assert list(read_pairs(labels, source="Left", views=["SMILE"]).pairs) == ["smile"]
 
 
+def test_a_csv_of_one_shape_needs_no_picture(tmp_path, heads):
+    for view, shapes in heads(3).items():
+        for person, shape in enumerate(shapes):
+            rows = "".join(f"a.jpg,{x},{y}\n" for x, y in shape)
+            (tmp_path / f"p{person}-{view}.csv").write_text(f"image,x,y\n{rows}")
+    assert_allclose(read_pairs(tmp_path).pairs["left"].targets, heads(3)["left"])
+
+
 def test_imm_names_and_fractions(tmp_path, heads):
     for number, view in enumerate(["frontal", "left"], 1):
         for person, shape in enumerate(heads(3)[view]):
