@@ -22,7 +22,7 @@ from edge_shape.errors import ConfigError, EdgeShapeError
 from edge_shape.runtime.model_info import ModelInfo
 from edge_shape.service import machine
 from edge_shape.service.machine import SERVICE, SERVICE_CONFIG
-from edge_shape.service.settings import Settings, load_settings
+from edge_shape.service.settings import Settings, check_suits_model, load_settings
 
 CAMERA_DEVICES = "video*", "media*", "v4l-subdev*", "dma_heap/linux,cma", "dma_heap/vidbuf_cached"
 DEVICES = Path("/dev")
@@ -122,6 +122,7 @@ class _Doctor:
             self._model = landmarker.info
             return "the bundled model finds its test face"
         landmarker = Landmarker(self._settings.model)
+        check_suits_model(self._settings, landmarker.info)
         (face,) = landmarker.predict(scene.frame(), scene.boxes)
         self._model = landmarker.info
         return f"{self._settings.model} runs, and gives {len(face.points)} points"

@@ -18,7 +18,7 @@ from edge_shape.runtime.landmarker import Landmarker
 from edge_shape.service.notify import Notifier
 from edge_shape.service.outputs import choose_outputs
 from edge_shape.service.results import Event, Pipeline, Result
-from edge_shape.service.settings import Settings
+from edge_shape.service.settings import Settings, check_suits_model
 from edge_shape.service.stopping import INTERRUPTED, Stopper
 from edge_shape.sinks.sink import Sink
 from edge_shape.sources.camera import CameraRequest, Waiting
@@ -51,6 +51,7 @@ def run(
     # OpenCV's own workers would only compete with ours, and they spin while they wait.
     cv2.setNumThreads(1)
     landmarker = Landmarker(settings.model)
+    check_suits_model(settings, landmarker.info)
     pipeline = Pipeline(settings, landmarker, threads, boxes)
     loop = _Loop(stopper, report, files)
     sink = choose_outputs(settings, landmarker.info, files)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from edge_shape.errors import ConfigError
+from edge_shape.runtime.model_info import ModelInfo
 from edge_shape.service import values
 from edge_shape.service.values import Rectangle
 from edge_shape.sources.urls import is_url, without_secrets
@@ -145,6 +146,12 @@ def load_settings(config: Path | None, options: Mapping[str, object] | None = No
     settings = Settings(**chosen)
     _check_together(settings)
     return settings
+
+
+def check_suits_model(settings: Settings, info: ModelInfo) -> None:
+    """Raise if the model would refuse every frame."""
+    if info.needs_boxes and not (settings.box or settings.boxes):
+        raise ConfigError(f"{settings.model} needs a box round each object: give --box or --boxes")
 
 
 def _is_device(source: str) -> bool:

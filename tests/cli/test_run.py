@@ -11,9 +11,12 @@ from importlib.metadata import version
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 
 from edge_shape import Tracker
+from edge_shape.runtime.model import BUNDLED_MODEL
+from edge_shape.runtime.model_info import METADATA_KEY
 from tests.running import Running, wait_until
 
 
@@ -115,6 +118,22 @@ def test_given_boxes_are_fitted_in_order(cli, picture, scene, landmarker, tmp_pa
     listed, unlisted = records(cli("run", tmp_path, "--boxes", tmp_path / "boxes.csv"))
     np.testing.assert_allclose(points(listed), expected, atol=0.01)
     assert unlisted["faces"] == []
+
+
+def test_a_model_that_needs_boxes_is_refused_once_at_the_start(cli, picture, tmp_path):
+    model = onnx.load(BUNDLED_MODEL)
+    (info,) = (json.loads(it.value) for it in model.metadata_props if it.key == METADATA_KEY)
+    info |= {"kind": "object", "needs_boxes": True}
+    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(info)})
+    onnx.save(model, tmp_path / "small.onnx")
+    config = tmp_path / "config.toml"
+    config.write_text('source = ["scene.png", "scene.png"]\nmodel = "small.onnx"')
+    result = cli("run", "--config", config, check=False)
+    (line,) = result.stderr.splitlines()
+    assert result.returncode == 78
+    assert "small.onnx needs a box" in line
+    assert "needs a box" in cli("doctor", "--self-test", "--config", config, check=False).stdout
+    assert len(records(cli("run", "--config", config, "--box", "72,40,48,48"))) == 2
 
 
 @pytest.mark.parametrize(
