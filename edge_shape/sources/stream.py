@@ -3,13 +3,14 @@
 import os
 import socket
 import time
+from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
 import cv2
 
 from edge_shape.errors import SourceUnavailableError
 from edge_shape.sources.camera import Capture
-from edge_shape.sources.pictures import check_size
+from edge_shape.sources.pictures import PICTURE_SUFFIXES, check_size
 from edge_shape.sources.urls import STREAM_SCHEMES, without_secrets
 from edge_shape.sources.video import MOST_DECODER_THREADS, frame_size
 
@@ -19,7 +20,7 @@ _PROBE_SECONDS = 5
 
 
 class Stream:
-    """A `Camera`. A recording on a web server is played at its own pace, and then ends."""
+    """A `Camera`. A picture or video on a web server is played at its own pace, and then ends."""
 
     def __init__(self, url: str, timeout: float, threads: int = 1) -> None:
         self.name = without_secrets(url)
@@ -32,7 +33,9 @@ class Stream:
         ]
         self._capture = cv2.VideoCapture()
         self._started = 0.0
-        self._recorded_seconds = self._played_seconds = 0.0
+        self._suffix = PurePosixPath(urlsplit(url).path).suffix.lower()
+        self._is_recording = self._may_end = self._has_read = False
+        self._length_seconds = 0.0
 
     def open(self) -> None:
         if self._is_encrypted:
@@ -45,19 +48,25 @@ class Stream:
             raise SourceUnavailableError(f"{self.name} answers but gives no video: {advice}")
         check_size(self.name, *frame_size(self._capture))
         count, rate = (self._capture.get(it) for it in (cv2.CAP_PROP_FRAME_COUNT, cv2.CAP_PROP_FPS))
-        is_recording = self._url.startswith("http") and count >= 1 and rate > 0
-        self._recorded_seconds = count / rate if is_recording else 0.0
-        self._started, self._played_seconds = time.monotonic(), 0.0
+        self._length_seconds = count / rate if count >= 1 and rate > 0 else 0.0
+        is_finite = self._length_seconds > 0 or self._suffix == ".gif"
+        self._is_recording = self._url.startswith("http") and is_finite
+        self._started, self._may_end = time.monotonic(), False
 
     def read(self, timeout: float) -> Capture:
         is_read, image = self._capture.read()
         if not is_read:
-            if self._recorded_seconds and self._played_seconds > 0.9 * self._recorded_seconds - 1:
+            if self._may_end:
                 raise EOFError
             raise SourceUnavailableError(f"{self.name} stopped sending frames")
-        if self._recorded_seconds:
-            self._played_seconds = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            early = self._started + self._played_seconds - time.monotonic()
+        # FFmpeg gives few pictures a length, and cameras stream under names such as video.jpg.
+        # So it is a picture only if its first frame is its last.
+        self._may_end = self._suffix in PICTURE_SUFFIXES and not self._has_read
+        self._has_read = True
+        if self._is_recording:
+            played = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            self._may_end = played > 0.9 * self._length_seconds - 1
+            early = self._started + played - time.monotonic()
             time.sleep(min(max(early, 0), timeout))
         return Capture(image, time.monotonic())
 

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import cv2
 import pytest
+from PIL import Image
 
 from tests.running import Running, wait_until
 
@@ -165,7 +166,7 @@ def test_a_signal_leaves_every_output_whole(server, tmp_path, number):
 
 def test_a_stream_that_drops_or_stalls_and_returns(server):
     url, secret = (
-        f"http://me@{server.place}/a?key=hunter2",
+        f"http://me@{server.place}/a.jpg?key=hunter2",
         {"EDGE_SHAPE_SOURCE_PASSWORD": PASSWORD},
     )
     with Running(url, prelude=IMPATIENT, env=secret) as run:
@@ -178,7 +179,7 @@ def test_a_stream_that_drops_or_stalls_and_returns(server):
         run.wait_for_lines(3)
         assert run.stop() == 0
     assert len(run.records[-1]["faces"]) == 1
-    assert run.records[-1]["source"] == f"http://{server.place}/a"
+    assert run.records[-1]["source"] == f"http://{server.place}/a.jpg"
     assert "hunter2" not in str([run.log, run.notices, run.lines])
 
 
@@ -221,7 +222,14 @@ def test_a_bad_setting_exits_with_the_code_that_stops_restarts(camera, tmp_path,
     assert len(run.log.splitlines()) == 1
 
 
-def test_a_recording_on_a_web_server_plays_once(astronaut, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "count"), [("a.avi", 10), ("a.gif", 10), ("a.jpg", 1), ("a.PNG?v=2", 1)]
+)
+def test_a_file_on_a_web_server_plays_once(astronaut, tmp_path, name, count):
+    first, *rest = (Image.fromarray(astronaut[top : top + 64, :64]) for top in range(10))
+    first.save(tmp_path / "a.gif", save_all=True, append_images=rest, duration=50)
+    first.save(tmp_path / "a.jpg")
+    first.save(tmp_path / "a.PNG")
     writer = cv2.VideoWriter(str(tmp_path / "a.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 20, (64, 64))
     for _ in range(10):
         writer.write(astronaut[:64, :64])
@@ -229,10 +237,10 @@ def test_a_recording_on_a_web_server_plays_once(astronaut, tmp_path):
     handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        with Running(f"http://127.0.0.1:{server.server_port}/a.avi") as run:
-            assert run.finish() == 0
+        with Running(f"http://127.0.0.1:{server.server_port}/{name}") as run:
+            assert (run.finish(), run.log) == (0, "")
         server.shutdown()
-    assert len(run.records) + run.records[-1]["dropped"] == 10
+    assert len(run.records) + run.records[-1]["dropped"] == count
 
 
 def test_a_services_preview_token_stays_out_of_its_log(camera, tmp_path):
