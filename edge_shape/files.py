@@ -1,4 +1,4 @@
-"""Write files whole or not at all."""
+"""Read the paths that users type, and write files whole or not at all."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -8,11 +8,22 @@ from pathlib import Path
 from edge_shape.errors import OutputError
 
 
+def expand_home(name: str) -> Path:
+    """As a shell does it: `~name` stays as it is if there is no such user, where pathlib raises."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
+
+def follow_links(path: Path) -> Path:
+    """`Path.resolve`, which before Python 3.13 raises RuntimeError for a loop of links."""
+    return Path(os.path.realpath(path))
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a name beside `path` to write to. It takes `path`'s place only if all goes well."""
-    target = path.resolve()
-    partial = target.with_name(f".{target.stem}.{os.getpid()}.partial{target.suffix}")
+    target = follow_links(path)
+    # Not made from the target's name, which may be as long as a name can be.
+    partial = target.parent / f".{os.urandom(6).hex()}.partial{target.suffix}"
     try:
         if path.exists() and not path.is_file():
             raise OutputError(f"cannot write {path}: it is a folder, a pipe or a device")

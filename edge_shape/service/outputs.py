@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from edge_shape.errors import ConfigError, InputError
+from edge_shape.files import expand_home, follow_links
 from edge_shape.runtime.model import BUNDLED_MODEL
 from edge_shape.runtime.model_info import ModelInfo
 from edge_shape.service.settings import Settings
@@ -65,7 +66,7 @@ def _preview(settings: Settings, info: ModelInfo, *, paced: bool) -> Sink:
 
 def _file_sinks(settings: Settings, info: ModelInfo, files: Sequence[Path]) -> Iterator[Sink]:
     names = targets(settings)
-    if len({Path(name).expanduser().resolve() for name in names}) < len(names):
+    if len({follow_links(expand_home(name)) for name in names}) < len(names):
         raise ConfigError("the same output is given twice")
     frame_rate = settings.fps if settings.is_live else _frame_rate(settings, files)
     for name in names:

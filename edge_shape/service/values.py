@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
 
+from edge_shape.files import expand_home
 from edge_shape.sources.urls import STREAM_SCHEMES, is_url
 
 Value = TypeVar("Value")
@@ -22,7 +23,7 @@ def text(value: object) -> str:
 
 
 def path(value: object) -> Path:
-    return Path(text(value)).expanduser()
+    return expand_home(text(value))
 
 
 def flag(value: object) -> bool:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from edge_shape.errors import ConfigError
-from edge_shape.files import refuse_to_overwrite
+from edge_shape.files import expand_home, refuse_to_overwrite
 from edge_shape.runtime.model_info import ModelInfo
 from edge_shape.sinks import DEFAULT_MAX_BYTES
 from edge_shape.sinks.background import Background
@@ -36,7 +36,7 @@ def output_sink(
     """
     if target in ("-", "/dev/stdout"):
         return _standard_output(live)
-    path = Path(target).expanduser()
+    path = expand_home(target)
     suffix = path.suffix.lower()
     is_folder = target.endswith(("/", os.sep)) or path.is_dir()
     is_stream = path.is_fifo() or path.is_char_device()

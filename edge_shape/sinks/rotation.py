@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from edge_shape.errors import ConfigError, OutputError
+from edge_shape.files import follow_links
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.frame import Frame
 from edge_shape.sinks.sink import Sink, writing
@@ -23,7 +24,7 @@ class LiveFile(Sink):
     """A file that outlasts a full disk: once it is open, a failure only loses frames."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path.resolve()
+        self.path = follow_links(path)
         self._failing = False
 
     def open(self, stack: ExitStack) -> None:

@@ -146,6 +146,7 @@ def test_a_model_that_needs_boxes_is_refused_once_at_the_start(cli, picture, tmp
         (". -o scene.png", 1, "also an input"),
         ("scene.png --box nan,0,9,9", 78, "--box must be"),
         ("scene.png --model scene.png", 78, "not an ONNX model"),
+        ("scene.png --model ~absent.onnx", 78, "~absent.onnx"),
         ("scene.png -o kept.csv", 78, "given twice"),
         ("--config absent.toml", 78, "absent.toml"),
         ("", 78, "name a picture"),
@@ -171,6 +172,13 @@ def test_a_full_disk_keeps_the_file_that_was_there(cli, video, tmp_path):
     assert result.returncode == 1
     assert result.stderr.startswith(f"edge-shape: cannot write {tmp_path / 'a.jsonl'}")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["kept"]
+
+
+def test_outputs_may_have_awkward_names(cli, picture, tmp_path):
+    names = "~draft.csv", "loop.csv", f"{'顔' * 83}.png"
+    (tmp_path / "loop.csv").symlink_to("loop.csv")
+    cli("run", picture, *(f"--output={name}" for name in names), cwd=tmp_path)
+    assert all((tmp_path / name).stat().st_size for name in names)
 
 
 def test_a_private_output_stays_private(cli, picture, tmp_path):
