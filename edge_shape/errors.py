@@ -27,3 +27,8 @@ class ConfigError(EdgeShapeError):
 
 class ModelError(ConfigError):
     """A model file that is missing, damaged, foreign or too new."""
+
+
+def printable(text: str) -> str:
+    """One line that is safe to show: a name or a model's text cannot send the terminal commands."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -5,7 +5,7 @@ import os
 import sys
 from contextlib import suppress
 
-from edge_shape.cli.stderr import take_over_stderr
+from edge_shape.cli.stderr import say, take_over_stderr
 from edge_shape.errors import EdgeShapeError
 
 _ABOUT = "Face landmarks for tiny faces, on small computers."
@@ -105,5 +105,5 @@ def _unknown(word: str) -> str:
 
 
 def _fail(message: str, exit_code: int = 1) -> int:
-    print(f"edge-shape: {message}", file=sys.stderr)
+    say(message)
     return exit_code

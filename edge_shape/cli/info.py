@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from edge_shape.errors import printable
 from edge_shape.runtime.model_info import ModelInfo
 
 
@@ -47,12 +48,11 @@ def scheme_lines(info: ModelInfo) -> dict[str, str]:
 
 
 def print_lines(lines: Mapping[str, str]) -> None:
-    """A heading and its text on each line. A model's text cannot send the terminal commands."""
+    """A heading and its text on each line."""
     width = max(map(len, lines))
     for heading, text in lines.items():
         if text:
-            line = f"{heading:{width}}  {text}"
-            typer.echo("".join(letter if letter.isprintable() else " " for letter in line))
+            typer.echo(printable(f"{heading:{width}}  {text}"))
 
 
 def _as_runs(points: Sequence[int]) -> str:

@@ -5,14 +5,22 @@ import logging
 import os
 import sys
 
+from edge_shape.errors import printable
+
 _STDERR = 2
+
+
+def say(message: str) -> None:
+    """Print a message of one line or several."""
+    lines = "\n".join(map(printable, message.split("\n")))
+    # Looked up each time, since a progress bar swaps `sys.stderr` to print above itself.
+    sys.stderr.write(f"edge-shape: {lines}\n")
 
 
 class _Line(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        # Looked up each time, since a progress bar swaps `sys.stderr` to print above itself.
         try:
-            sys.stderr.write(f"edge-shape: {record.getMessage()}\n")
+            say(record.getMessage())
         except OSError:
             self.handleError(record)
 

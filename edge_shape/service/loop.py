@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import cv2
 
-from edge_shape.errors import ConfigError, InputError, OutputError
+from edge_shape.errors import ConfigError, InputError, OutputError, printable
 from edge_shape.runtime.face import Box
 from edge_shape.runtime.landmarker import Landmarker
 from edge_shape.service.notify import Notifier
@@ -115,7 +115,7 @@ class _Loop:
             self._report("Pictures", self._files_begun + self.failures, self._file_count)
         else:
             label = Path(frame.source).name if self._file_count else frame.source
-            self._report(label, frame.index + 1, result.frame_count)
+            self._report(printable(label), frame.index + 1, result.frame_count)
 
     def _note_absence(self, reason: str | None, sink: Sink) -> None:
         if reason and reason != self._away:

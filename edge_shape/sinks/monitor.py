@@ -11,7 +11,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from edge_shape.errors import InputError
+from edge_shape.errors import InputError, printable
 
 _SILENCE_SECONDS = 2.0
 _MOST_ROWS = 20
@@ -65,8 +65,7 @@ class Monitor:
         if "dropped" in record:
             facts.append(f"{record['dropped']:,} dropped")
         facts.append("1 face" if len(faces) == 1 else f"{len(faces)} faces")
-        source = "".join(filter(str.isprintable, record["source"]))
-        heading = Text.assemble((source, "bold"), "  ", "  ".join(facts))
+        heading = Text.assemble((printable(record["source"]), "bold"), "  ", "  ".join(facts))
         return Group(heading, "", _table(faces[:_MOST_ROWS])) if faces else heading
 
 

@@ -96,6 +96,11 @@ def test_names_need_not_be_utf8(cli, picture, video, tmp_path):
     assert len(records(cli("run", tmp_path, "--fps", 2))) == 11
 
 
+def test_a_name_cannot_send_the_terminal_commands(cli, tmp_path):
+    (tmp_path / "a\x1b[2J.png").write_text("no picture")
+    assert "a [2J.png: not a JPEG" in cli("run", tmp_path, check=False).stderr
+
+
 def test_turning_and_a_region_keep_the_whole_frames_coordinates(cli, scene, landmarker, tmp_path):
     pair = np.hstack([scene, scene])
     cv2.imwrite(str(tmp_path / "a.png"), np.rot90(pair[:, ::-1]))
