@@ -52,7 +52,8 @@ class Pictures(Sink):
     ) -> None:
         self._path, self._info, self._is_folder, self._check = path, info, is_folder, check
         self._first: tuple[Frame, Sequence[Face]] | None = None
-        self._names: set[str] = set()
+        self._copies: dict[str, int] = {}
+        """Each name that is taken, with the last number that was added to it."""
 
     def open(self, stack: ExitStack) -> None:
         self._files = stack.enter_context(ExitStack())
@@ -70,17 +71,16 @@ class Pictures(Sink):
 
     def _finish(self) -> None:
         if self._first:
-            is_alone = not (self._names or self._is_folder)
+            is_alone = not (self._copies or self._is_folder)
             path = self._path if is_alone else self._name(self._first[0], numbered=False)
             self._save(path, *self._first)
 
     def _name(self, frame: Frame, *, numbered: bool) -> Path:
         name = base = Path(frame.source).stem + (f"-{frame.index:06}" if numbered else "")
-        copy = 1
-        while name.casefold() in self._names:
-            copy += 1
-            name = f"{base}-{copy}"
-        self._names.add(name.casefold())
+        while name.casefold() in self._copies:
+            self._copies[base.casefold()] += 1
+            name = f"{base}-{self._copies[base.casefold()]}"
+        self._copies[name.casefold()] = 1
         if self._is_folder:
             return self._path / f"{name}.png"
         return self._path.with_stem(f"{self._path.stem}-{name}")

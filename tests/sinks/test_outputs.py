@@ -82,6 +82,7 @@ def test_pictures_of_any_size_make_a_slide_show(tmp_path, write, make_frame):
         ("out.png", [("v.mp4", 0), ("v.mp4", 1)], ["out-v-000000.png", "out-v-000001.png"]),
         ("", [("a.jpg", 0)], ["a.png"]),
         ("", [("x/a.jpg", 0), ("y/A.jpg", 0), ("a.bmp", 0)], ["A-2.png", "a-3.png", "a.png"]),
+        ("", [("a-2.jpg", 0), ("a.jpg", 0), ("a.bmp", 0)], ["a-2.png", "a-3.png", "a.png"]),
     ],
 )
 def test_each_picture_gets_a_name(tmp_path, write, make_frame, target, frames, expected):
