@@ -29,7 +29,8 @@ def annotate(
 ) -> Array:
     """The annotated BGR picture. A small one is enlarged by a whole factor, and none is shrunk.
 
-    With `one_row` the strip of tiles has one height whatever is in it, so a video keeps its size.
+    With `one_row` the strip of tiles has one height whatever is in it, so a video keeps its size,
+    and both sides are even, so that the frame need not be copied to pad it.
     """
     zoom = math.ceil(_LEAST_WIDTH / max(image.shape[:2]))
     height, picture_width = (side * zoom for side in image.shape[:2])
@@ -43,7 +44,8 @@ def annotate(
     side = (width - GAP) // columns - GAP
     step = side + CAPTION_HEIGHT + GAP // 2
     rows = 1 if one_row else math.ceil(len(faces) / columns)
-    canvas = drawing.blank(width, height + (GAP + rows * step if rows else 0))
+    size = width, height + (GAP + rows * step if rows else 0)
+    canvas = drawing.blank(*(length + length % 2 * one_row for length in size))
     inset = (width - picture_width) // 2
     view, strip = canvas[:height, inset : inset + picture_width], canvas[height + GAP :, GAP:]
     picture = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image

@@ -45,26 +45,28 @@ def draw_shape(
 ) -> None:
     """Draw points (n, 2) as dots, joined along `contours`. NaN points are left out."""
     known: Array = np.isfinite(points[:, 0] + points[:, 1])
-    if not known.any():
+    missing = {index for index, is_known in enumerate(known.tolist()) if not is_known}
+    if len(missing) == len(points):
         return
-    low, high = points[known].min(0), points[known].max(0)
+    if missing:
+        points = np.where(known[:, None], points, points[known][0])
+    low, high = points.min(0), points.max(0)
     side = float((high - low).max())
     weight = max(1.0, side / 180)
     margin = 4 * weight
     left, top = np.maximum(low - margin, 0).astype(int)
-    right, bottom = np.clip(high + margin + 1, 0, canvas.shape[1::-1]).astype(int)
+    right, bottom = np.maximum(high + margin + 1, 0).astype(int)
     region = canvas[top:bottom, left:right]
     if not region.size:
         return
-    fine = (np.nan_to_num(points) - (left, top) + 0.5) * _OVERSAMPLING - 0.5
+    fine = (points - (left, top) + 0.5) * _OVERSAMPLING - 0.5
     fixed = np.rint(fine * 2**_FRACTION_BITS).astype(np.int32)
     height, width = region.shape[:2]
     mask = np.zeros((height * _OVERSAMPLING, width * _OVERSAMPLING), np.uint8)
-    lines = [fixed[list(run)] for run in contours if known[list(run)].all()]
+    lines = [fixed.take(run, 0) for run in contours if missing.isdisjoint(run)]
     cv2.polylines(mask, lines, False, 235, round(1.4 * weight), cv2.LINE_AA, _FRACTION_BITS)
-    dotted = known.copy()
-    if side < _DOTTED_SIDE:
-        dotted[[index for run in contours for index in run]] = False
+    undotted = missing.union(*contours) if side < _DOTTED_SIDE else missing
+    dotted = [index for index in range(len(points)) if index not in undotted]
     # A stroke from a point to itself is a round dot, and one call draws them all.
     dots = list(np.repeat(fixed[dotted, None], 2, axis=1))
     dot = round(weight * (5 if side > 120 else 4) * (1 if contours else 1.5))

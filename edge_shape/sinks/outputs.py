@@ -80,13 +80,15 @@ def _text_format(suffix: str, info: ModelInfo) -> TextFormat:
 def _video(
     path: Path, info: ModelInfo, live: bool, frame_rate: float | None, max_bytes: int
 ) -> Sink:
-    from edge_shape.sinks.gif import Gif
     from edge_shape.sinks.video import RotatingVideo, Video
 
     if live:
         return RotatingVideo(path, info, frame_rate or _LIVE_FRAME_RATE, max_bytes)
-    kind = Gif if path.suffix.lower() == ".gif" else Video
-    return kind(path, info, frame_rate or _SLIDES_A_SECOND)
+    if path.suffix.lower() != ".gif":
+        return Video(path, info, frame_rate or _SLIDES_A_SECOND)
+    from edge_shape.sinks.gif import Gif
+
+    return Gif(path, info, frame_rate or _SLIDES_A_SECOND)
 
 
 def _standard_output(live: bool) -> Sink:

@@ -203,12 +203,14 @@ def test_a_file_is_paced_only_for_a_preview_alone(video, others, is_paced):
     assert "/?token=" in run.log
 
 
-@pytest.mark.parametrize(("option", "unwanted"), [("--threads=1", "typer"), ("--help", "numpy")])
+@pytest.mark.parametrize(
+    ("option", "unwanted"), [("--threads=1", "typer"), ("--help", "numpy"), ("-oa.mp4", "PIL")]
+)
 def test_start_up_imports_only_what_it_needs(picture, option, unwanted):
     command = [sys.executable, "-X", "importtime", "-m", "edge_shape", "run", picture, option]
     environment = os.environ | {"EDGE_SHAPE_DEBUG": "1"}
     log = subprocess.run(
-        command, capture_output=True, text=True, env=environment, check=True
+        command, capture_output=True, text=True, env=environment, cwd=picture.parent, check=True
     ).stderr
     imported = {line.split()[-1] for line in log.splitlines()}
     assert "argparse" in imported

@@ -51,7 +51,8 @@ def test_missing_points_are_left_out(make_frame, make_faces, info):
 def test_a_video_keeps_its_size_and_the_frame_is_untouched(make_faces, info, shape):
     image = np.full(shape, 90, np.uint8)
     sizes = {annotate(image, make_faces(n), info, one_row=True).shape for n in (0, 1, 6, 30)}
-    assert len(sizes) == 1
+    ((height, width, _),) = sizes
+    assert height % 2 == width % 2 == 0
     assert (image == 90).all()
 
 
