@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from edge_shape.runtime.face import Face
@@ -44,6 +45,7 @@ class Timings:
 
 def measure(scene: Scene, model: Path | None, threads: int, seconds: float) -> Timings:
     """Spend about `seconds`: half on the stages, and half on frames as `run` handles them."""
+    cv2.setNumThreads(1)  # As `run` does.
     image, start = scene.frame(), time.perf_counter()
     landmarker = Landmarker(model, threads=threads)
     detector = landmarker.finder.detector if landmarker.info.kind == "face" else None
