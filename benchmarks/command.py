@@ -32,9 +32,11 @@ IMPORT = "import numpy, cv2, onnxruntime"
 BARE = ["-c", f"{IMPORT}; print(flush=True); input()"]
 VIDEO_BY_API = """
 import sys, cv2, edge_shape
-video, tracker = cv2.VideoCapture(sys.argv[1]), edge_shape.Tracker(edge_shape.Landmarker())
-while (frame := video.read()[1]) is not None:
-    tracker.update(frame, video.get(cv2.CAP_PROP_POS_MSEC) / 1000)
+landmarker = edge_shape.Landmarker()
+for path in sys.argv[1:]:
+    video, tracker = cv2.VideoCapture(path), edge_shape.Tracker(landmarker)
+    while (frame := video.read()[1]) is not None:
+        tracker.update(frame, video.get(cv2.CAP_PROP_POS_MSEC) / 1000)
 """
 FOLDER_BY_API = """
 import sys, cv2, pathlib, edge_shape
@@ -166,7 +168,9 @@ def busy_stream() -> Iterator[tuple[str, Callable[[], None]]]:
         server.shutdown()
 
 
-def times(video: str, folder: str, picture: str, rounds: int) -> Iterator[Row]:
+def times(data: Path, scratch: str, rounds: int) -> Iterator[Row]:
+    picture = f"{scratch}/scene.jpg"
+    cv2.imwrite(picture, Scene().frame())
     start = partial(first_line, [*RUN, picture])
     start()
     for label, bare in [
@@ -174,11 +178,17 @@ def times(video: str, folder: str, picture: str, rounds: int) -> Iterator[Row]:
         ("the same, without Python's exit", partial(first_line, BARE)),
     ]:
         yield compare(f"start to first result; {label}", 7 * rounds, start, bare)
-    jobs = ("video", video, VIDEO_BY_API), ("folder", folder, FOLDER_BY_API)
-    for (name, source, script), cores in itertools.product(jobs, (ONE_CORE, CORES)):
+    # Each clip has a face in every frame. They are short, so start-up would hide a frame's cost.
+    clips = 4 * [str(data / f"video/asl-{name}.mkv") for name in ("again", "bird", "book")]
+    jobs = [
+        ("video", clips, [], VIDEO_BY_API),
+        ("video to .mp4", clips, ["-o", f"{scratch}/annotated.mp4"], VIDEO_BY_API),
+        ("folder", [str(data / "wider/test")], [], FOLDER_BY_API),
+    ]
+    for (name, sources, outputs, script), cores in itertools.product(jobs, (ONE_CORE, CORES)):
         label = f"{name} on {len(cores)} of {len(CORES)} cores; decoding and API calls"
-        ours = partial(whole, [*RUN, source], cores)
-        yield compare(label, rounds, ours, partial(whole, ["-c", script, source], cores))
+        ours = partial(whole, [*RUN, *sources, *outputs], cores)
+        yield compare(label, rounds, ours, partial(whole, ["-c", script, *sources], cores))
 
 
 def memories(video: str, frames: int) -> Iterator[Row]:
@@ -194,18 +204,16 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=100_000, help="for the memory test")
     options = parser.parse_args()
     data = data_folder()
-    video, folder = str(data / "video/one-by-one-person-detection.mp4"), str(data / "wider/test")
+    long_video = str(data / "video/one-by-one-person-detection.mp4")
     with tempfile.TemporaryDirectory() as scratch:
         # An installed package has its bytecode, which a checkout may lack.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ["PYTHONPYCACHEPREFIX"] = scratch
         whole(["-m", "compileall", "-q", str(Path(edge_shape.__file__).parent)], CORES)
-        picture = f"{scratch}/scene.jpg"
-        cv2.imwrite(picture, Scene().frame())
-        rows = times(video, folder, picture, options.rounds)
+        rows = times(data, scratch, options.rounds)
         print_table(["work; baseline", "`run`, ms", "baseline, ms", "ratio"], rows)
         heading = ["MB above a bare import", "after a tenth", "half", "all", "peak", "heap alone"]
-        print_table([*heading, "SIGTERM to exit, ms"], memories(video, options.frames))
+        print_table([*heading, "SIGTERM to exit, ms"], memories(long_video, options.frames))
 
 
 if __name__ == "__main__":
