@@ -27,7 +27,7 @@ def cut_patch(image: Array, placement: Array, size: int, extent: float) -> Array
     """The (size, size) grey patch, `extent` box sides wide, round a placement (3, 2).
 
     The patch has the picture's dtype, and repeats the picture's edge where it reaches past it.
-    Only the pixels under the patch are read, so the picture's size costs nothing.
+    Only the pixels under the patch are read, and of a huge face only a sample of them.
     """
     # Plain floats: at this size each NumPy call would cost as much as the warp itself.
     (xx, xy), (yx, yy), (x, y) = placement.tolist()
@@ -37,10 +37,8 @@ def cut_patch(image: Array, placement: Array, size: int, extent: float) -> Array
     shrink = min(shrink, height, width)
     left, right = _span(x, (abs(xx) + abs(yx)) * extent / 2, width, shrink)
     top, bottom = _span(y, (abs(xy) + abs(yy)) * extent / 2, height, shrink)
-    region = to_grey(image[top:bottom, left:right])
-    if shrink > 1:
-        smaller = (right - left) // shrink, (bottom - top) // shrink
-        region = cv2.resize(region, smaller, interpolation=cv2.INTER_AREA)
+    region = image[top:bottom, left:right]
+    region = _shrunk(region, shrink) if shrink > 1 else to_grey(region)
     step /= shrink
     back = step * (size - 1) / 2
     warp = (
@@ -62,6 +60,14 @@ def cut_batches(
         for index, square in enumerate(batch):
             patches[index, 0] = cut_patch(image, square.placement, size, extent)
         yield batch, patches
+
+
+def _shrunk(region: Array, factor: int) -> Array:
+    """In grey. A pixel is the mean of its block, or of 64 pixels spread over a larger block."""
+    height, width = region.shape[0] // factor, region.shape[1] // factor
+    if factor > 8:
+        region = cv2.resize(region, (4 * width, 4 * height))
+    return cv2.resize(to_grey(region), (width, height), interpolation=cv2.INTER_AREA)
 
 
 def _span(centre: float, reach: float, length: int, block: int) -> tuple[int, int]:

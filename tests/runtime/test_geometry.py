@@ -32,7 +32,7 @@ def test_the_best_square_on_each_face_is_kept():
     assert distinct(squares, [0.5, 0.9, 0.1]) == [1, 2]
 
 
-@pytest.mark.parametrize("side", [6, 20, 45, 70, 130])
+@pytest.mark.parametrize("side", [6, 20, 45, 70, 130, 150])
 @pytest.mark.parametrize("degrees", [0, 33, -120])
 def test_a_patch_of_a_ramp_holds_its_pixels_coordinates(side, degrees):
     placement = Square(301.3 + 255.8j, side * np.exp(1j * np.radians(degrees))).placement
@@ -43,9 +43,10 @@ def test_a_patch_of_a_ramp_holds_its_pixels_coordinates(side, degrees):
     np.testing.assert_allclose(patches, expected, atol=0.02 + side / 500)
 
 
-def test_shrinking_averages_pixels():
-    checks = (np.indices((400, 400)).sum(0) % 2 * 200).astype(np.uint8)
-    assert np.abs(cut_patch(checks, Square(200 + 200j, 128).placement, 32, 2) - 100.0).max() <= 1
+@pytest.mark.parametrize("side", [128, 384])
+def test_shrinking_averages_pixels(side):
+    checks = (np.indices((900, 900)).sum(0) % 2 * 200).astype(np.uint8)
+    assert np.abs(cut_patch(checks, Square(450 + 450j, side).placement, 32, 2) - 100.0).max() <= 1
 
 
 @pytest.mark.parametrize("centre", [0, -500 + 3j, 9 + 900j])
