@@ -27,7 +27,9 @@ _MARGIN = 3 * STRIDE
 """How far past its edges a tile is read, so that the faces on them are seen whole."""
 _TILE_SIDE = 640
 """Tiles keep the network's memory the same for any picture. Smaller ones read more margin."""
-_SMALLEST_LEVEL, _SMALLEST_PART = 12, 4
+_SMALLEST_LEVEL = 12
+_SMALLEST_PART = 8
+"""Half the side of a level's usual face, which may lie across two parts."""
 _LARGE_PART = 128
 """A part of this size may belong to a face of any size."""
 _NEARBY = 80
@@ -75,7 +77,7 @@ def tiles_over(part: Tile, height: int, width: int) -> list[Tile]:
     return [
         Tile(level, *span(top, bottom, height, level), *span(left, right, width, level))
         for level in _levels(height, width)
-        if min(_SMALLEST_PART << level, _LARGE_PART) <= max(bottom - top, right - left)
+        if not level or min(_SMALLEST_PART << level, _LARGE_PART) <= max(bottom - top, right - left)
     ]
 
 

@@ -67,17 +67,21 @@ class Sweep:
         self._parts: dict[Tile, Tile | None] = {}
         self._regions = _Round(list(self._blocks), _ROUND_SECONDS)
         self._everything = _Round(tiles, _REST_SECONDS)
+        self._put_off: list[Tile] = []
 
     def due(self, image: Array, elapsed: float) -> list[Tile]:
         """The tiles to search in this frame."""
-        due = self._everything.advance(elapsed)
+        due = []
         for region in self._regions.advance(elapsed):
             changed = self._changed_part(image, region)
             # A face that arrives and then holds still gets a second chance.
             if part := changed or self._parts.get(region):
                 due += tiles_over(part, *image.shape[:2])
             self._parts[region] = changed
-        return list(dict.fromkeys(due))
+        unchanged = self._put_off + self._everything.advance(elapsed)
+        # These can wait for one frame, if this one has other work.
+        self._put_off = unchanged if due and not self._put_off else []
+        return list(dict.fromkeys(due if self._put_off else due + unchanged))
 
     def _changed_part(self, image: Array, region: Tile) -> Tile | None:
         blocks = _blocks_of(image, region)
@@ -91,8 +95,8 @@ class Sweep:
 
 
 def _blocks_of(image: Array, region: Tile) -> Array:
-    blocks = to_grey(image[region.top : region.bottom, region.left : region.right])
+    blocks = image[region.top : region.bottom, region.left : region.right]
     for _ in range(2):  # OpenCV halves far faster than it quarters.
         half = (blocks.shape[1] + 1) // 2, (blocks.shape[0] + 1) // 2
         blocks = cv2.resize(blocks, half, interpolation=cv2.INTER_AREA)
-    return blocks
+    return to_grey(blocks)
