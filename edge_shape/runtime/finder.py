@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from edge_shape.runtime.company import with_company
 from edge_shape.runtime.detector import Detector, Proposal, Tile
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.geometry import Array
@@ -13,12 +14,14 @@ from edge_shape.runtime.screen import Screen
 from edge_shape.runtime.square import Square, distinct_faces
 
 # Chosen on the training scenes that were set aside.
+_FAINTEST_LOGIT, _WORTH_SCREENING = -1.2, -0.6
+"""The detector's logit, before and after company has raised it."""
 _EARLY_WEIGHT = 0.5
 """Evidence is this much of the detector's and the screen's logits, plus the landmark model's."""
-_WORTH_FITTING, _LEAST_EVIDENCE, _SURE_EVIDENCE = -0.8, 1.1, 3.0
+_WORTH_FITTING, _LEAST_EVIDENCE = -0.5, 1.6
 LEAST_SCORE = 0.2
 """Below this the landmark model sees no face, whatever the detector says."""
-WELL_PLACED = 0.2
+_WELL_PLACED = 0.2
 """In sides. A fit that ends further than this from its start gains from being done again."""
 
 
@@ -37,25 +40,13 @@ class Finder:
     def find(self, image: Array, tiles: Sequence[Tile] | None = None) -> list[Sighting]:
         """Every face in a uint8 picture, the surest first."""
         grey = to_grey(image)
-        return self.confirm(grey, self.detector.propose(grey, tiles))
+        proposals = with_company(self.detector.propose(grey, tiles, _FAINTEST_LOGIT))
+        return self.confirm(grey, [each for each in proposals if each.logit > _WORTH_SCREENING])
 
     def confirm(self, image: Array, proposals: Sequence[Proposal]) -> list[Sighting]:
         """The faces among some proposals, the surest first."""
         proposals = self._screened(image, proposals)
         looks = self.look(image, [proposal.square for proposal in proposals])
-        doubtful = [
-            index
-            for index, (seen, proposal) in enumerate(zip(looks, proposals, strict=True))
-            if seen.face.score >= LEAST_SCORE
-            and (
-                _evidence(proposal, seen.face) < _SURE_EVIDENCE
-                or seen.square.gap_to(proposal.square) > WELL_PLACED
-            )
-        ]
-        # Fitted again from its own points, a face grows clearer and a look-alike does not.
-        again = self.look(image, [looks[index].square for index in doubtful])
-        for index, seen in zip(doubtful, again, strict=True):
-            looks[index] = seen
         surplus = [
             _evidence(proposal, face) - _LEAST_EVIDENCE if face.score >= LEAST_SCORE else 0
             for (face, _), proposal in zip(looks, proposals, strict=True)
@@ -64,6 +55,19 @@ class Finder:
 
     def look(self, image: Array, squares: Sequence[Square]) -> list[Sighting]:
         """What the landmark model makes of each square, face or not."""
+        looks = self._fit(image, squares)
+        moved = [
+            index
+            for index, (face, square) in enumerate(looks)
+            if face.score >= LEAST_SCORE and square.gap_to(squares[index]) > _WELL_PLACED
+        ]
+        if moved:
+            again = self._fit(image, [looks[index].square for index in moved])
+            for index, seen in zip(moved, again, strict=True):
+                looks[index] = seen
+        return looks
+
+    def _fit(self, image: Array, squares: Sequence[Square]) -> list[Sighting]:
         faces = self.model.locate(image, squares)
         return [Sighting(face, self.model.square_of(face)) for face in faces]
 

@@ -43,7 +43,7 @@ class Landmarker:
         if boxes is not None:
             squares = [checked_square(box, image) for box in boxes]
         elif self.info.needs_boxes:
-            raise InputError("this model needs a box round each object: give --box or --boxes")
+            raise InputError("this model needs a box round each object: pass `boxes`")
         elif self.info.kind == "object":
             squares = [whole_picture(image)]
         else:

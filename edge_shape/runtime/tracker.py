@@ -8,7 +8,7 @@ import numpy as np
 
 from edge_shape.errors import InputError
 from edge_shape.runtime.face import Face
-from edge_shape.runtime.finder import LEAST_SCORE, WELL_PLACED, Sighting
+from edge_shape.runtime.finder import LEAST_SCORE, Sighting
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.inputs import checked_image
 from edge_shape.runtime.landmarker import Landmarker
@@ -27,7 +27,7 @@ _LEAST_LOGIT_IN_VIDEO = 0.0
 """Stricter than for one picture, since a face gets many chances and so does a look-alike."""
 # Distances in face sides.
 _SAME_PLACE, _NEIGHBOURS, _REACH = 0.4, 1.1, 2.5
-_CLEAREST_SIDE = 100
+_SMALLEST_SIDE, _CLEAREST_SIDE = 4, 100
 """In pixels."""
 _PROBATION_SECONDS, _DOUBT_AT_FIRST, _DOUBT_ON_PROBATION = 0.2, 1, 2.5
 """A look-alike that got a track on one lucky frame would otherwise keep it."""
@@ -89,8 +89,12 @@ class Tracker:
         now = self._seconds
         expected = {track: track.expected(now) for track in self._tracks}
         visible = [track for track in self._tracks if track.seen_at == before]
-        refound = self._refit(image, [expected[track] for track in visible])
-        followed = {track: seen for track, seen in zip(visible, refound, strict=True) if seen}
+        looks = self._landmarker.finder.look(image, [expected[track] for track in visible])
+        followed = {
+            track: seen
+            for track, seen in zip(visible, looks, strict=True)
+            if self._is_in_view(seen)
+        }
         unsettled, settled = self._search(image, before, followed), {}
         for track, has_neighbour in zip(
             expected, _have_neighbours([*expected.values()]), strict=True
@@ -116,21 +120,10 @@ class Tracker:
         others = _apart_from(followed, [square for square, _ in proposals], [1] * len(proposals))
         return finder.confirm(image, [proposals[index] for index in others])
 
-    def _refit(
-        self, image: Array, squares: Sequence[Square], again: bool = True
-    ) -> list[Sighting | None]:
-        """The face in each square, if there is still one."""
-        looks, (height, width) = self._landmarker.finder.look(image, squares), self._size
-        sightings: list[Sighting | None] = []
-        for start, (face, square) in zip(squares, looks, strict=True):
-            is_inside = 0 <= square.centre.real < width and 0 <= square.centre.imag < height
-            if face.score < LEAST_SCORE or not is_inside or abs(square.turn) < 4:
-                sightings.append(None)
-            elif again and square.gap_to(start) > WELL_PLACED:
-                sightings += self._refit(image, [square], again=False)
-            else:
-                sightings.append(Sighting(face, square))
-        return sightings
+    def _is_in_view(self, sighting: Sighting) -> bool:
+        (face, (centre, turn)), (height, width) = sighting, self._size
+        is_inside = 0 <= centre.real < width and 0 <= centre.imag < height
+        return is_inside and face.score >= LEAST_SCORE and abs(turn) >= _SMALLEST_SIDE
 
     def _assign(self, image: Array, sightings: list[Sighting], settled: Seen) -> Seen:
         """Give each distinct face to the track that is nearest and most like it, or a new one."""
