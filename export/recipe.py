@@ -22,6 +22,7 @@ from export.detector import Proposer, train_proposer
 from export.detector_file import proposer_file
 from export.faces import LabelledFace, load_300w, read_grey
 from export.head_shape import head_axes_matrix
+from export.morphs import morphs
 from export.patch_sets import PATCH_EXTENT, PATCH_SIZE, face_patches
 from export.scenes import load_scenes
 from export.screen import Screener, screener_file, train_screener
@@ -34,6 +35,8 @@ TERMS = (
     "(CC BY-NC-ND 4.0), FairFace (CC BY 4.0) and Ahmed and Moustafa's house pictures."
 )
 _SHARE_OF_300W = 0.3
+_MORPHS_PER_REAL_FACE = 1.5
+"""Among the patches."""
 Network = TypeVar("Network")
 
 
@@ -114,9 +117,10 @@ class Recipe:
                 np.full(len(theirs), _SHARE_OF_300W / len(theirs)),
                 (1 - _SHARE_OF_300W) * sides / sides.sum(),
             )
-            return face_patches(
-                theirs + ours, weights, self.reference, self._rooms, self._count(2_400_000)
-            )
+            real, copies = theirs + ours, self._count(12)
+            faces = real + morphs(real, self.reference, copies)
+            weights = np.append(weights, np.tile(weights, copies) * _MORPHS_PER_REAL_FACE / copies)
+            return face_patches(faces, weights, self.reference, self._rooms, self._count(2_400_000))
 
         return self._kept("face_patches", cut)
 
@@ -145,9 +149,9 @@ class Recipe:
             Examples(verdicts, weights=balanced(verdicts, np.ones(len(verdicts)))),
             Examples(self.aside_patches),
             self.work / "aligner.pt",
-            steps=self._count(18_000),
-            batch=(128, 128),
-            verdict_weight=4,
+            steps=self._count(45_000),
+            batch=(176, 80),
+            verdict_weight=1.5,
         )
         return aligner
 
@@ -163,7 +167,7 @@ class Recipe:
             self._hard_verdicts,
             Examples(self.aside_patches, self.aligner.placements(self.aside_patches["patch"])[0]),
             self.work / "refiner.pt",
-            steps=self._count(80_000),
+            steps=self._count(122_000),
             batch=(216, 40),
             verdict_weight=0.4,
             rate=6e-3,
@@ -213,11 +217,13 @@ class Recipe:
         )
 
     def _verdicts(self, size: int, passes: int) -> Array:
+        scenes = load_scenes(self.data)[0]
         eager = partial(Detector(self.detector).propose, least_logit=-1.7)
-        proposed = verdict_patches(load_scenes(self.data)[0], eager, size, self._count(passes))
-        # These add large faces, profiles and others that no teacher could label.
-        portraits = self._unlabelled_wider + self._300w[0]
-        known = self._patches_of(portraits, self._count(10_000 * passes), size)
+        proposed = verdict_patches(scenes, eager, size, self._count(passes))
+        # These add large faces, profiles and others that the detector misses.
+        faces = [face for scene in scenes for face in scene.faces(self.reference)]
+        faces += self._unlabelled_wider + self._300w[0]
+        known = self._patches_of(faces, self._count(25_000 * passes), size)
         return np.concatenate([proposed, as_faces(known["patch"])])
 
     def _patches_of(self, faces: list[LabelledFace], count: int, size: int = PATCH_SIZE) -> Array:

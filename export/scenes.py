@@ -7,8 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_shape.runtime.geometry import Array
-from export.faces import is_set_aside, read_grey
+from edge_shape.runtime.geometry import Array, place
+from edge_shape.runtime.square import Square
+from edge_shape.training import camera
+from export.faces import LabelledFace, is_set_aside, read_grey
+
+SMALLEST_SIDE, _SMALLEST_UNCLEAR_SIDE = 8, 13
+"""Of the faces that are worth learning from."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,16 @@ class Scene:
         side = np.sqrt(self.boxes[:, 2] * self.boxes[:, 3]).clip(1) / 1.1
         x, y = (self.boxes[:, :2] + self.boxes[:, 2:] / 2 - 0.5).T
         return np.column_stack([x, y + 0.1 * side, side])
+
+    def faces(self, reference: Array) -> list[LabelledFace]:
+        """Each face with its surroundings, and with the mean shape for its points."""
+        least = np.where(self.clear, SMALLEST_SIDE, _SMALLEST_UNCLEAR_SIDE)
+        faces = []
+        for x, y, side in self.squares[self.squares[:, 2] > least]:
+            placement = Square(complex(x, y), side).placement
+            image, corner = camera.surroundings(self.image, placement, 2)
+            faces.append(LabelledFace(image, place(reference, placement) - corner))
+        return faces
 
 
 def load_scenes(data: Path) -> tuple[list[Scene], list[Scene]]:

@@ -78,13 +78,14 @@ class Aligner(StageNetwork):
 
     def __init__(self, reference: Array) -> None:
         layers = [
-            Convolution(1, 16, kernel=4, stride=2),
-            Convolution(16, 32, stride=2),
+            Convolution(1, 32, kernel=4, stride=2),
+            Convolution(32, 32, stride=2),
             Convolution(32, 32),
-            Convolution(32, 48, stride=2),
-            Convolution(48, 48),
+            Convolution(32, 64, stride=2),
+            Convolution(64, 64),
+            Convolution(64, 64),
         ]
-        super().__init__(reference, layers, flat=48 * 4 * 4, width=96)
+        super().__init__(reference, layers, flat=64 * 4 * 4, width=128)
 
     def crops(self, patches: Tensor, placements: Array) -> Tensor:
         return functional.avg_pool2d(patches, 2)

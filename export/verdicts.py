@@ -12,9 +12,7 @@ from edge_shape.runtime.patches import cut_patch
 from edge_shape.runtime.square import Square
 from edge_shape.training import camera
 from export.patch_sets import PATCH_EXTENT
-from export.scenes import Scene
-
-_SMALLEST_SIDE = 8
+from export.scenes import SMALLEST_SIDE, Scene
 
 
 def verdict_patches(
@@ -26,7 +24,7 @@ def verdict_patches(
     for original in [*scenes] * passes:
         scene = _filmed_again(original, rng)
         centres, sides = scene.squares[:, :2], scene.squares[:, 2]
-        is_wanted = scene.clear & (sides > _SMALLEST_SIDE)
+        is_wanted = scene.clear & (sides > SMALLEST_SIDE)
         # A lost track looks at a place that its face has left.
         anywhere = [
             Square(rng.uniform(0, scene.image.shape[::-1]) @ (1, 1j), np.exp(rng.uniform(2.3, 4.5)))

@@ -7,7 +7,7 @@ import numpy as np
 from edge_shape.runtime.detector import Proposal
 
 # Chosen on the training scenes that were set aside.
-_CLEAR_LOGIT, _LARGEST_BONUS = 1.0, 4.0
+_CLEAR_LOGIT, _LARGEST_BONUS = 1.0, 3.0
 _SIZE_SPREAD, _HEIGHT_SPREAD = 0.4, 2.0
 """In the log of the side, and in sides."""
 _OWN_PLACE = 0.8

@@ -18,7 +18,7 @@ BUNDLED_DETECTOR = BUNDLED_FOLDER / "detector.onnx"
 STRIDE = 8
 USUAL_SIDE = 16.0
 """The network gives a face's side as the log of its ratio to this."""
-_LEAST_LOGIT = -0.8
+LEAST_LOGIT = -0.8
 """Chosen on the training scenes that were set aside."""
 _LOGIT_PER_LEVEL = 0.5
 """Each level has a quarter of the cells of the last, and so fewer look-alikes for each face."""
@@ -108,7 +108,7 @@ class Detector:
         self._session = open_bundled(path, threads)
 
     def propose(
-        self, image: Array, tiles: Iterable[Tile] | None = None, least_logit: float = _LEAST_LOGIT
+        self, image: Array, tiles: Iterable[Tile] | None = None, least_logit: float = LEAST_LOGIT
     ) -> list[Proposal]:
         """The proposals for some tiles of a uint8 picture, or else for all of it, best first."""
         pyramid, proposals = Pyramid(image), []
@@ -129,7 +129,7 @@ class Detector:
         extent = _NEARBY / USUAL_SIDE
         cells = self._cells(cut_patch(image, square.placement, _NEARBY, extent))
         corner = square.centre - square.turn * extent * (0.5 + 0.5j)
-        return _best_of(_read(cells, corner, square.turn / USUAL_SIDE, _LEAST_LOGIT))
+        return _best_of(_read(cells, corner, square.turn / USUAL_SIDE, LEAST_LOGIT))
 
     def _cells(self, pixels: Array) -> Array:
         """(4, rows, columns): a logit, the offset of the centre in cells, and the log side."""

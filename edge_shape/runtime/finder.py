@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from edge_shape.runtime.company import with_company
-from edge_shape.runtime.detector import Detector, Proposal, Tile
+from edge_shape.runtime.detector import LEAST_LOGIT, Detector, Proposal, Tile
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.model import Model
@@ -14,8 +14,8 @@ from edge_shape.runtime.screen import Screen
 from edge_shape.runtime.square import Square, distinct_faces
 
 # Chosen on the training scenes that were set aside.
-_FAINTEST_LOGIT, _WORTH_SCREENING = -1.2, -0.6
-"""The detector's logit, before and after company has raised it."""
+_FAINTEST_LOGIT = -1.2
+"""Of the detector's proposals that company may raise."""
 _EARLY_WEIGHT = 0.5
 """Evidence is this much of the detector's and the screen's logits, plus the landmark model's."""
 _WORTH_FITTING, _LEAST_EVIDENCE = -0.5, 1.6
@@ -41,7 +41,7 @@ class Finder:
         """Every face in a uint8 picture, the surest first."""
         grey = to_grey(image)
         proposals = with_company(self.detector.propose(grey, tiles, _FAINTEST_LOGIT))
-        return self.confirm(grey, [each for each in proposals if each.logit > _WORTH_SCREENING])
+        return self.confirm(grey, [each for each in proposals if each.logit > LEAST_LOGIT])
 
     def confirm(self, image: Array, proposals: Sequence[Proposal]) -> list[Sighting]:
         """The faces among some proposals, the surest first."""
