@@ -41,6 +41,10 @@ class Proposal(NamedTuple):
     logit: float
 
 
+_Cell = tuple[complex, complex, float]
+"""A proposal's centre, turn and logit. Most are dropped, and plain tuples are quicker to make."""
+
+
 class Tile(NamedTuple):
     """A part of one level of the pyramid, in that level's pixels."""
 
@@ -111,7 +115,7 @@ class Detector:
         self, image: Array, tiles: Iterable[Tile] | None = None, least_logit: float = LEAST_LOGIT
     ) -> list[Proposal]:
         """The proposals for some tiles of a uint8 picture, or else for all of it, best first."""
-        pyramid, proposals = Pyramid(image), []
+        pyramid, likely = Pyramid(image), []
         for tile in tiles_of(image.shape[0], image.shape[1]) if tiles is None else tiles:
             level, top, bottom, left, right = tile
             above, before, scale = min(top, _MARGIN), min(left, _MARGIN), 1 << level
@@ -121,8 +125,8 @@ class Detector:
                 before // STRIDE : math.ceil((before + right - left) / STRIDE),
             ]
             corner = complex(left, top) * scale - (0.5 + 0.5j)
-            proposals += _read(cells, corner, scale, least_logit)
-        return _best_of(proposals)
+            likely += _read(cells, corner, scale, least_logit)
+        return _best_of(likely)
 
     def propose_near(self, image: Array, square: Square) -> list[Proposal]:
         """The proposals round a square, for faces of about its size and lean."""
@@ -140,24 +144,19 @@ class Detector:
         return cells
 
 
-def _read(cells: Array, corner: complex, pixel: complex, least_logit: float) -> list[Proposal]:
+def _read(cells: Array, corner: complex, pixel: complex, least_logit: float) -> list[_Cell]:
     """The likely cells, given their top left corner in the picture and one pixel's step."""
     bonus = _LOGIT_PER_LEVEL * max(0, math.log2(abs(pixel)))
     rows, columns = np.nonzero(cells[0] > least_logit - bonus)
     likely = zip(rows.tolist(), columns.tolist(), cells[:, rows, columns].T.tolist(), strict=True)
+    step, usual = pixel * STRIDE, pixel * USUAL_SIDE
+    corner += step * (0.5 + 0.5j)
     return [
-        Proposal(
-            Square(
-                corner + pixel * STRIDE * complex(column + 0.5 + x, row + 0.5 + y),
-                pixel * USUAL_SIDE * math.exp(log_side),
-            ),
-            logit + bonus,
-        )
+        (corner + step * complex(column + x, row + y), usual * math.exp(log_side), logit + bonus)
         for row, column, (logit, x, y, log_side) in likely
     ]
 
 
-def _best_of(proposals: list[Proposal]) -> list[Proposal]:
-    squares = [proposal.square for proposal in proposals]
-    odds = [math.exp(proposal.logit) for proposal in proposals]
-    return [proposals[index] for index in distinct(squares, odds)]
+def _best_of(cells: list[_Cell]) -> list[Proposal]:
+    kept = distinct([cell[:2] for cell in cells], [math.exp(cell[2]) for cell in cells])
+    return [Proposal(Square(*cells[index][:2]), cells[index][2]) for index in kept]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import compress
+from itertools import chain, compress
 from typing import NamedTuple, Self
 
 import cv2
@@ -47,11 +47,14 @@ class Square(NamedTuple):
         return (abs(self.centre - other.centre) + abs(side - other_side)) / min(side, other_side)
 
 
-def distinct(squares: Sequence[Square], scores: Sequence[float]) -> list[int]:
+def distinct(squares: Sequence[tuple[complex, complex]], scores: Sequence[float]) -> list[int]:
     """The indices of the best square on each face, best first, of those scored above zero."""
     if len(squares) < 2:
         return [index for index, score in enumerate(scores) if score > 0]
-    kept = cv2.dnn.NMSBoxes([square.box for square in squares], scores, 0, _SAME_FACE_OVERLAP)
+    centres, turns = np.fromiter(chain.from_iterable(squares), complex).reshape(-1, 2).T
+    sides = np.abs(turns)
+    boxes = np.column_stack([centres.real - sides / 2, centres.imag - sides / 2, sides, sides])
+    kept = cv2.dnn.NMSBoxes(boxes.tolist(), scores, 0, _SAME_FACE_OVERLAP)
     return [int(index) for index in kept]
 
 
