@@ -10,13 +10,15 @@ import cv2
 
 from edge_shape.errors import SourceUnavailableError
 from edge_shape.sources.camera import Capture
-from edge_shape.sources.pictures import PICTURE_SUFFIXES, check_size
+from edge_shape.sources.pictures import check_size
 from edge_shape.sources.urls import STREAM_SCHEMES, without_secrets
 from edge_shape.sources.video import MOST_DECODER_THREADS, frame_size
 
 _CONNECT_SECONDS = 15
 """Long enough to wait for a key frame."""
 _PROBE_SECONDS = 5
+_FILE_SUFFIXES = {".gif", ".png", ".webp", ".bmp"}
+"""FFmpeg gives these no length. Cameras stream under names such as video.jpg, so it is not here."""
 
 
 class Stream:
@@ -34,7 +36,7 @@ class Stream:
         self._capture = cv2.VideoCapture()
         self._started = 0.0
         self._suffix = PurePosixPath(urlsplit(url).path).suffix.lower()
-        self._is_recording = self._may_end = self._has_read = False
+        self._is_recording = self._may_end = False
         self._length_seconds = 0.0
 
     def open(self) -> None:
@@ -49,7 +51,7 @@ class Stream:
         check_size(self.name, *frame_size(self._capture))
         count, rate = (self._capture.get(it) for it in (cv2.CAP_PROP_FRAME_COUNT, cv2.CAP_PROP_FPS))
         self._length_seconds = count / rate if count >= 1 and rate > 0 else 0.0
-        is_finite = self._length_seconds > 0 or self._suffix == ".gif"
+        is_finite = self._length_seconds > 0 or self._suffix in _FILE_SUFFIXES
         self._is_recording = self._url.startswith("http") and is_finite
         self._started, self._may_end = time.monotonic(), False
 
@@ -59,10 +61,6 @@ class Stream:
             if self._may_end:
                 raise EOFError
             raise SourceUnavailableError(f"{self.name} stopped sending frames")
-        # FFmpeg gives few pictures a length, and cameras stream under names such as video.jpg.
-        # So it is a picture only if its first frame is its last.
-        self._may_end = self._suffix in PICTURE_SUFFIXES and not self._has_read
-        self._has_read = True
         if self._is_recording:
             played = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
             self._may_end = played > 0.9 * self._length_seconds - 1

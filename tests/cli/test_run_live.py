@@ -228,7 +228,7 @@ def test_a_bad_setting_exits_with_the_code_that_stops_restarts(camera, tmp_path,
 def test_a_file_on_a_web_server_plays_once(astronaut, tmp_path, name, count):
     first, *rest = (Image.fromarray(astronaut[top : top + 64, :64]) for top in range(10))
     first.save(tmp_path / "a.gif", save_all=True, append_images=rest, duration=50)
-    first.save(tmp_path / "a.jpg")
+    cv2.imwrite(str(tmp_path / "a.jpg"), astronaut)
     first.save(tmp_path / "a.PNG")
     writer = cv2.VideoWriter(str(tmp_path / "a.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 20, (64, 64))
     for _ in range(10):
