@@ -31,7 +31,7 @@ _SMALLEST_LEVEL = 12
 _SMALLEST_PART = 8
 """Half the side of a level's usual face, which may lie across two parts."""
 _LARGE_PART = 128
-"""A part of this size may belong to a face of any size."""
+"""A part of this size, or of a quarter of a small picture, may belong to a face of any size."""
 _NEARBY = 80
 """The side of the patch that is searched round a lost face, which is five faces wide."""
 
@@ -78,10 +78,11 @@ def tiles_over(part: Tile, height: int, width: int) -> list[Tile]:
         return max(first * STRIDE, 0), min(last * STRIDE, length >> level)
 
     _, top, bottom, left, right = part
+    large = min(_LARGE_PART, min(height, width) // 4)
     return [
         Tile(level, *span(top, bottom, height, level), *span(left, right, width, level))
         for level in _levels(height, width)
-        if not level or min(_SMALLEST_PART << level, _LARGE_PART) <= max(bottom - top, right - left)
+        if not level or min(_SMALLEST_PART << level, large) <= max(bottom - top, right - left)
     ]
 
 

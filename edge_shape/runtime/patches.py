@@ -63,7 +63,7 @@ def cut_batches(
 
 
 def _shrunk(region: Array, factor: int) -> Array:
-    """In grey. A pixel is the mean of its block, or of 64 pixels spread over a larger block."""
+    """In grey. A pixel is the mean of its block, or of 16 to 64 pixels spread over a large one."""
     height, width = region.shape[0] // factor, region.shape[1] // factor
     if factor > 8:
         region = cv2.resize(region, (4 * width, 4 * height))
