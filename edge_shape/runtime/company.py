@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from edge_shape.runtime.detector import Proposal
+from edge_shape.runtime.square import centres_and_turns
 
 # Chosen on the training scenes that were set aside.
 _CLEAR_LOGIT, _LARGEST_BONUS = 1.0, 3.0
@@ -21,7 +22,7 @@ def with_company(proposals: Sequence[Proposal]) -> Sequence[Proposal]:
     clear = sum(proposal.logit > _CLEAR_LOGIT for proposal in proposals[:_MOST_CLEAR])
     if not clear:
         return proposals
-    centres, turns = np.array([proposal.square for proposal in proposals]).T
+    centres, turns = centres_and_turns([proposal.square for proposal in proposals])
     sides, offsets = np.abs(turns)[:, None], centres[:, None] - centres[:clear]
     clear_sides = sides[:clear].T
     unlikeness = (np.log(sides / clear_sides) / _SIZE_SPREAD) ** 2

@@ -47,11 +47,16 @@ class Square(NamedTuple):
         return (abs(self.centre - other.centre) + abs(side - other_side)) / min(side, other_side)
 
 
+def centres_and_turns(squares: Sequence[tuple[complex, complex]]) -> Array:
+    """(2, count) complex. `np.array` takes three times as long on named tuples."""
+    return np.fromiter(chain.from_iterable(squares), complex).reshape(-1, 2).T
+
+
 def distinct(squares: Sequence[tuple[complex, complex]], scores: Sequence[float]) -> list[int]:
     """The indices of the best square on each face, best first, of those scored above zero."""
     if len(squares) < 2:
         return [index for index, score in enumerate(scores) if score > 0]
-    centres, turns = np.fromiter(chain.from_iterable(squares), complex).reshape(-1, 2).T
+    centres, turns = centres_and_turns(squares)
     sides = np.abs(turns)
     boxes = np.column_stack([centres.real - sides / 2, centres.imag - sides / 2, sides, sides])
     kept = cv2.dnn.NMSBoxes(boxes.tolist(), scores, 0, _SAME_FACE_OVERLAP)
@@ -66,7 +71,7 @@ def distinct_faces(squares: Sequence[Square], scores: Sequence[float]) -> list[i
     kept = distinct(squares, scores)
     if len(kept) < 2:
         return kept
-    centres, turns = np.array(squares)[kept].T
+    centres, turns = centres_and_turns(squares)[:, kept]
     sides, ranks = np.abs(turns), np.array(scores)[kept]
     is_part = np.zeros(len(kept), bool)
     for whole in np.flatnonzero(_PART_SIZE * sides > sides.min()):

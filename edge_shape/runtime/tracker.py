@@ -13,7 +13,7 @@ from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.inputs import checked_image
 from edge_shape.runtime.landmarker import Landmarker
 from edge_shape.runtime.search import CutWatcher, Sweep
-from edge_shape.runtime.square import Square, distinct_faces
+from edge_shape.runtime.square import Square, centres_and_turns, distinct_faces
 from edge_shape.runtime.track import Track, look_of
 
 Seen = dict[Track, Sighting]
@@ -162,7 +162,7 @@ def _doubt(sighting: Sighting) -> float:
 def _have_neighbours(squares: Sequence[Square]) -> list[bool]:
     if len(squares) < 2:
         return [False] * len(squares)
-    centres, turns = np.array(squares).T
+    centres, turns = centres_and_turns(squares)
     reach = _NEIGHBOURS * np.maximum.outer(np.abs(turns), np.abs(turns))
     return list((np.abs(centres[:, None] - centres) < reach).sum(1) > 1)
 
