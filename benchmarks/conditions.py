@@ -12,7 +12,7 @@ from edge_shape.datasets import Sample, read_dataset
 from edge_shape.evaluation.protocol import Case, Scheme, cases
 from edge_shape.evaluation.scores import locator, score
 from edge_shape.runtime.face import RADIUS_90
-from edge_shape.runtime.geometry import Array, box_around, overlap, place, similarity
+from edge_shape.runtime.geometry import Array, box_around, iou, similarity, transform_points
 
 _IMM = Scheme([range(13, 21), range(21, 29)])
 _CONDITIONS: dict[str, Callable[[Array], Array]] = {
@@ -29,7 +29,7 @@ _CONDITIONS: dict[str, Callable[[Array], Array]] = {
 def in_poor_pictures(landmarker: Landmarker, samples: Sequence[Sample]) -> None:
     def is_found(case: Case) -> bool:
         boxes = np.reshape([face.box for face in landmarker.predict(case.image)], (-1, 4))
-        return bool((overlap(boxes, box_around(case.truth)[None]) > 0.3).any())
+        return bool((iou(boxes, box_around(case.truth)[None]) > 0.3).any())
 
     clean, rows = list(cases(samples, 10)), []
     for name, spoil in _CONDITIONS.items():
@@ -84,16 +84,16 @@ def head_pose(landmarker: Landmarker, samples: Sequence[Sample], imm: Sequence[S
         centre = complex(*case.box[:2]) + complex(*case.box[2:]) / 2
         for degrees in (-30, -15, 15, 30):
             turn = np.exp(1j * np.radians(degrees))
-            placement = similarity(turn, centre - turn * centre)
+            affine = similarity(turn, centre - turn * centre)
             image = cv2.warpAffine(
                 case.image,
-                placement.T,
+                affine.T,
                 case.image.shape[1::-1],
                 None,
                 cv2.INTER_CUBIC,
                 cv2.BORDER_REPLICATE,
             )
-            truth = place(case.truth, placement)
+            truth = transform_points(case.truth, affine)
             eye_line = (truth[42:48].mean(0) - truth[36:42].mean(0)) @ (1, 1j)
             misses.append(abs(angle("roll", image, case.box) - np.angle(eye_line, deg=True)))
     print_table(

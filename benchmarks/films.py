@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from edge_shape.runtime.geometry import Array, compose, place, similarity
+from edge_shape.runtime.geometry import Array, compose, similarity, transform_points
 from edge_shape.shapes import ibug
 from edge_shape.shapes.measures import eye_distance
 
@@ -14,9 +14,9 @@ _OVERSAMPLING = 4
 _SENSOR_NOISE = 4
 
 
-def paste(canvas: Array, image: Array, placement: Array) -> None:
+def paste(canvas: Array, image: Array, affine: Array) -> None:
     size = canvas.shape[1::-1]
-    cv2.warpAffine(image, placement.T, size, canvas, borderMode=cv2.BORDER_TRANSPARENT)
+    cv2.warpAffine(image, affine.T, size, canvas, borderMode=cv2.BORDER_TRANSPARENT)
 
 
 def film(
@@ -39,12 +39,12 @@ def film(
         lean = np.exp(-1j * np.radians(15) * np.sin(3 * seconds))
         turn = 10 / eye_distance(points, ibug.EYES) * (1 + 0.2 * seconds) * lean
         centre = complex(*size) / 2 + 40 * np.sin(2 * seconds) + 10j * np.sin(4 * seconds)
-        placement = similarity(turn, centre - turn * middle)
+        affine = similarity(turn, centre - turn * middle)
         canvas = room.copy()
-        paste(canvas, image, compose(placement, enlarge))
+        paste(canvas, image, compose(affine, enlarge))
         yield (
             with_noise(cv2.resize(canvas, size, interpolation=cv2.INTER_AREA), rng),
-            place(points, placement),
+            transform_points(points, affine),
         )
 
 

@@ -14,7 +14,7 @@ from edge_shape import Face, Landmarker, Tracker
 from edge_shape.datasets import Sample, read_dataset
 from edge_shape.evaluation.protocol import cases
 from edge_shape.evaluation.scores import ERROR_CAP
-from edge_shape.runtime.geometry import Array, overlap
+from edge_shape.runtime.geometry import Array, iou
 from edge_shape.shapes import ibug
 from edge_shape.shapes.measures import eye_distance, mean_point_error, percent_of_eye_distance
 from edge_shape.sources.pictures import read_picture
@@ -37,7 +37,7 @@ def in_scenes(landmarker: Landmarker, folder: Path, rooms: Sequence[Array]) -> N
     for name, rows in labels.items():
         truth = np.array(rows, float)
         boxes = [face.box for face in landmarker.predict(read_picture(folder / name))]
-        matches = overlap(truth[:, :4], np.reshape(boxes, (-1, 4))) > 0.3
+        matches = iou(truth[:, :4], np.reshape(boxes, (-1, 4))) > 0.3
         false_faces.append((~matches.any(0)).sum())
         outcomes.append(np.c_[truth[:, 2], matches.any(1)][truth[:, 4] == 1])
     widths, found = np.concatenate(outcomes).T

@@ -20,7 +20,7 @@ from edge_shape.datasets import Sample, read_dataset
 from edge_shape.evaluation import protocol
 from edge_shape.evaluation.scores import Locate, locator, mean_shape_locator, score
 from edge_shape.runtime.face import Box
-from edge_shape.runtime.geometry import Array, box_placement, place
+from edge_shape.runtime.geometry import Array, box_affine, transform_points
 from edge_shape.runtime.patches import cut_patch
 from edge_shape.shapes.measures import eye_distance
 from edge_shape.training.examples import Augmentation, make_examples
@@ -129,9 +129,11 @@ def fit_dlib(task: Task, chosen: Options, samples: Sequence[Sample]) -> Fitted:
     seconds = time.process_time() - start
 
     def locate(image: Array, start_box: Box) -> Array:
-        placement = box_placement(np.array(start_box))
-        found = predictor(cut_patch(image, placement, plan.patch_size, plan.patch_extent), box)
-        return place((np.array([(p.x, p.y) for p in found.parts()]) - middle) / side, placement)
+        affine = box_affine(np.array(start_box))
+        found = predictor(cut_patch(image, affine, plan.patch_size, plan.patch_extent), box)
+        return transform_points(
+            (np.array([(p.x, p.y) for p in found.parts()]) - middle) / side, affine
+        )
 
     return locate, seconds
 

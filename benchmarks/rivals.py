@@ -10,7 +10,14 @@ from benchmarks.common import DLIB_MODEL
 from edge_shape.evaluation.protocol import Case
 from edge_shape.evaluation.scores import score
 from edge_shape.runtime.face import Box
-from edge_shape.runtime.geometry import Array, box_placement, compose, fit_similarity, invert, place
+from edge_shape.runtime.geometry import (
+    Array,
+    box_affine,
+    compose,
+    fit_similarity,
+    invert,
+    transform_points,
+)
 from export.faces import LabelledFace
 from export.labelling import MeshTeacher
 
@@ -23,7 +30,7 @@ class MediaPipe:
         self._mesh = MeshTeacher(reference, [LabelledFace(c.image, c.truth) for c in training])
 
     def __call__(self, image: Array, box: Box) -> Array:
-        points = place(self._reference, box_placement(np.array(box)))
+        points = transform_points(self._reference, box_affine(np.array(box)))
         for _ in range(2):
             points = self._mesh.locate([LabelledFace(image, points)])[0]
         return points
@@ -50,19 +57,21 @@ class Dlib:
         self.rectangle = errors[min(errors)]
         scores = score(self, training)
         back = invert(fit_similarity(reference, scores.found))
-        self._offset = np.median(place(scores.truth, back) - place(scores.found, back), axis=0)
+        self._offset = np.median(
+            transform_points(scores.truth, back) - transform_points(scores.found, back), axis=0
+        )
 
-    def crop(self, image: Array, placement: Array) -> Array:
-        warp = compose(self._pixels_to_box, placement).T
+    def crop(self, image: Array, affine: Array) -> Array:
+        warp = compose(self._pixels_to_box, affine).T
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         crop = cv2.warpAffine(image, warp, (self._SIZE,) * 2, None, flags, cv2.BORDER_REPLICATE)
         return cv2.cvtColor(crop, cv2.COLOR_BGR2RGB)
 
     def __call__(self, image: Array, box: Box) -> Array:
-        placement = box_placement(np.array(box))
+        affine = box_affine(np.array(box))
         for _ in range(self._passes):
-            parts = self.predictor(self.crop(image, placement), self.rectangle).parts()
+            parts = self.predictor(self.crop(image, affine), self.rectangle).parts()
             pixels = np.array([(part.x, part.y) for part in parts])
-            points = place(pixels, compose(self._pixels_to_box, placement))
-            placement = fit_similarity(self._reference, points)
-        return points + self._offset @ placement[:2]
+            points = transform_points(pixels, compose(self._pixels_to_box, affine))
+            affine = fit_similarity(self._reference, points)
+        return points + self._offset @ affine[:2]

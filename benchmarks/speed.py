@@ -12,7 +12,7 @@ from benchmarks.films import film, with_noise
 from edge_shape import Landmarker, Tracker
 from edge_shape.datasets import read_dataset
 from edge_shape.evaluation.protocol import cases
-from edge_shape.runtime.geometry import Array, box_placement
+from edge_shape.runtime.geometry import Array, box_affine
 from edge_shape.sources.pictures import read_picture
 
 Call = Callable[[], object]
@@ -60,7 +60,7 @@ def main() -> None:
     scenes = [
         cv2.resize(read_picture(path), (640, 480)) for path in sorted(data.glob("wider/test/*.jpg"))
     ]
-    unit = partial(FaceMesh(), faces[0].image, box_placement(np.array(faces[0].box)))
+    unit = partial(FaceMesh(), faces[0].image, box_affine(np.array(faces[0].box)))
     predictor = dlib.shape_predictor(str(DLIB_MODEL))
     rectangles = [
         dlib.rectangle(*np.reshape(c.box, (2, 2)).cumsum(0).round().astype(int).flat) for c in faces

@@ -17,13 +17,19 @@ if TYPE_CHECKING:
     from edge_shape.runtime.face import Face
     from edge_shape.runtime.landmarker import Landmarker
     from edge_shape.runtime.pose import Pose
-    from edge_shape.runtime.tracker import Tracker
+    from edge_shape.runtime.tracking.tracker import Tracker
 
 __all__ = ["EdgeShapeError", "Face", "Landmarker", "Pose", "Tracker"]
+_MODULES = {
+    "Face": "runtime.face",
+    "Landmarker": "runtime.landmarker",
+    "Pose": "runtime.pose",
+    "Tracker": "runtime.tracking.tracker",
+}
 
 
 def __getattr__(name: str) -> object:
     """Import on first use, so that `--help` does not wait for NumPy, OpenCV and onnxruntime."""
-    if name not in __all__:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"edge_shape.runtime.{name.lower()}"), name)
+    return getattr(importlib.import_module(f"edge_shape.{_MODULES[name]}"), name)

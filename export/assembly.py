@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from edge_shape.runtime.face import RADIUS_90
-from edge_shape.runtime.geometry import Array, fit_similarity, invert, place
+from edge_shape.runtime.geometry import Array, fit_similarity, invert, transform_points
 from edge_shape.runtime.session import open_session
 from edge_shape.shapes import ibug
 from edge_shape.shapes.measures import percent_of_eye_distance, shape_size
@@ -33,7 +33,7 @@ _LARGEST_PULL = 0.02
 _SURE_LOGIT = 12
 _COVERAGE = 0.925
 """Of the 90% radius on set-aside faces. Pictures from other sources are harder, and get less."""
-_PLACEMENT_STEP = 1 / 128
+_AFFINE_STEP = 1 / 128
 """Rounded, a placement is nearly always the same on every processor, and so are the integers."""
 
 
@@ -64,16 +64,16 @@ class KernelCascade:
         self._aligner = FrozenFeatures(aligner, pixels, starts)
         features = self._aligner(pixels, starts)
         _, points, _, logits = aligner.apply_to(pixels, starts)
-        placements = fit_similarity(aligner.reference, points)
-        log_scales = np.log(np.linalg.norm(placements[:, 0], axis=1))
-        targets = np.column_stack([placements.reshape(-1, 6), log_scales, _bounded(logits)])
+        affines = fit_similarity(aligner.reference, points)
+        log_scales = np.log(np.linalg.norm(affines[:, 0], axis=1))
+        targets = np.column_stack([affines.reshape(-1, 6), log_scales, _bounded(logits)])
         self._first = _kernel_head(features, targets, weights, ALIGNER_CENTRES)
 
-        placements = _placements_in(self._first.predict(features))
-        self._refiner = FrozenFeatures(refiner, pixels, placements, mirrors=True)
-        features = self._refiner(pixels, placements)[::2]
-        _, points, log_errors, logits = refiner.apply_to(pixels, placements)
-        truth = place(training.faces["points"], invert(placements[:count]))
+        affines = _affines_in(self._first.predict(features))
+        self._refiner = FrozenFeatures(refiner, pixels, affines, mirrors=True)
+        features = self._refiner(pixels, affines)[::2]
+        _, points, log_errors, logits = refiner.apply_to(pixels, affines)
+        truth = transform_points(training.faces["points"], invert(affines[:count]))
         pull = truth - points[:count]
         points[:count] += pull / np.maximum(
             np.linalg.norm(pull, axis=2, keepdims=True) / _LARGEST_PULL, 1
@@ -106,16 +106,20 @@ class KernelCascade:
     def predict(self, pixels: Array) -> tuple[Array, Array, Array]:
         """Points, errors and each stage's logit, by the estimators."""
         first = self._align(pixels)
-        return self._refine(pixels, first, _placements_in(first))
+        return self._refine(pixels, first, _affines_in(first))
 
     def _align(self, pixels: Array) -> Array:
         return self._first.predict(self._aligner(pixels, upright(len(pixels))).astype(float))
 
-    def _refine(self, pixels: Array, first: Array, placements: Array) -> tuple[Array, Array, Array]:
-        second = self._second.predict(self._refiner(pixels, placements).astype(float))
+    def _refine(self, pixels: Array, first: Array, affines: Array) -> tuple[Array, Array, Array]:
+        second = self._second.predict(self._refiner(pixels, affines).astype(float))
         answers = np.hstack([first, second.reshape(len(first), -1)])
         shapes, log_errors, logits = (decoder.transform(answers) for decoder in self._decoders())
-        return place(shapes.reshape(len(first), -1, 2), placements), np.exp(log_errors), logits
+        return (
+            transform_points(shapes.reshape(len(first), -1, 2), affines),
+            np.exp(log_errors),
+            logits,
+        )
 
     def _decoders(self) -> tuple[LinearMap, LinearMap, LinearMap]:
         """To the shape, log errors and each stage's logit, averaged over the crop and its mirror.
@@ -147,11 +151,11 @@ class KernelCascade:
         graph = Graph()
         patch = add_patch(graph)
         first = add_estimator(graph, self._first, self._aligner.add_to(graph, patch))
-        steps = graph.add("Div", graph.add("Slice", first, [0], [6], [1]), _PLACEMENT_STEP)
-        flat = graph.add("Mul", graph.add("Round", steps), _PLACEMENT_STEP)
-        placement = graph.name(graph.add("Reshape", flat, [-1, 3, 2]), "face_placement")
+        steps = graph.add("Div", graph.add("Slice", first, [0], [6], [1]), _AFFINE_STEP)
+        flat = graph.add("Mul", graph.add("Round", steps), _AFFINE_STEP)
+        affine = graph.name(graph.add("Reshape", flat, [-1, 3, 2]), "face_placement")
 
-        rows = self._refiner.add_to(graph, patch, placement)
+        rows = self._refiner.add_to(graph, patch, affine)
         width = self._second.n_features_in_
         graph.name(graph.add("Reshape", rows, [-1, 2 * width]), "face_features")
         shapes, errors, logits = self._decoders()
@@ -159,7 +163,7 @@ class KernelCascade:
         both = graph.add("Reshape", second, [-1, len(logits.weights) - 8])
         answers = graph.add("Concat", first, both, axis=1)
         judge = LinearMap(logits.weights @ self._judge.coef_.T, self._judge.intercept_)
-        points = graph.name(add_points(graph, answers, shapes, placement), "points")
+        points = graph.name(add_points(graph, answers, shapes, affine), "points")
         graph.name(graph.add("Exp", add_estimator(graph, errors, answers)), "errors")
         graph.name(graph.add("Sigmoid", add_estimator(graph, judge, answers)), "scores")
         graph.name(graph.add("MatMul", head_axes_matrix, points), "head_axes")
@@ -177,12 +181,12 @@ class KernelCascade:
         """Raise unless the graph gives what the estimators give."""
         probed = onnx.ModelProto.FromString(model.SerializeToString())
         probed.graph.output.add(name="face_placement")
-        points, errors, placements = open_session(probed.SerializeToString()).run(
+        points, errors, affines = open_session(probed.SerializeToString()).run(
             ["points", "errors", "face_placement"], {"patches": pixels[:, None]}
         )
         first = self._align(pixels)
-        np.testing.assert_allclose(placements, _placements_in(first), atol=1.01 * _PLACEMENT_STEP)
-        expected = self._refine(pixels, first, placements)
+        np.testing.assert_allclose(affines, _affines_in(first), atol=1.01 * _AFFINE_STEP)
+        expected = self._refine(pixels, first, affines)
         np.testing.assert_allclose(points, expected[0], atol=TOLERANCE)
         np.testing.assert_allclose(errors, expected[1], atol=TOLERANCE)
 
@@ -205,5 +209,5 @@ def _bounded(logits: Array) -> Array:
     return logits.clip(-_SURE_LOGIT, _SURE_LOGIT)
 
 
-def _placements_in(first: Array) -> Array:
-    return np.round(first[:, :6].reshape(-1, 3, 2) / _PLACEMENT_STEP) * _PLACEMENT_STEP
+def _affines_in(first: Array) -> Array:
+    return np.round(first[:, :6].reshape(-1, 3, 2) / _AFFINE_STEP) * _AFFINE_STEP

@@ -12,10 +12,10 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edge_shape.runtime.detector import STRIDE, USUAL_SIDE
-from edge_shape.runtime.geometry import Array, box_around, invert, place, similarity
+from edge_shape.runtime.detection.detector import STRIDE, USUAL_SIDE
+from edge_shape.runtime.geometry import Array, box_around, invert, similarity, transform_points
 from edge_shape.runtime.patches import cut_patch
-from edge_shape.training import camera
+from edge_shape.training.augmentation import relight, roughen
 from export.faces import LabelledFace
 from export.layers import Convolution
 from export.optimise import half_precision, optimise
@@ -64,7 +64,7 @@ class View:
     image: Array
     squares: Array
     clear: Array
-    placement: Array
+    affine: Array
 
 
 class Cutout(NamedTuple):
@@ -98,14 +98,14 @@ def train_proposer(
         kind = rng.random()
         if kind < 0.52:
             index, square = faces[rng.integers(len(faces))]
-            return View(*whole[index], _placement_on(square, rng))
+            return View(*whole[index], _affine_on(square, rng))
         if kind < 0.72 and mistakes:
             return mistakes[-1 - rng.integers(min(len(mistakes), 8000))]
         image, squares, clear = whole[rng.integers(len(whole))]
         square = np.array(
             [*rng.uniform(0, image.shape[::-1]), 14 * np.exp(rng.uniform(0, 1.3) ** 2)]
         )
-        return View(image, squares, clear, _placement_on(square, rng))
+        return View(image, squares, clear, _affine_on(square, rng))
 
     def draw_cutouts() -> list[Cutout]:
         if rng.random() < 0.6:
@@ -127,22 +127,22 @@ def train_proposer(
             logits, is_face.float(), reduction="none"
         )
         focus = (logits.sigmoid() - is_face.float()).abs()
-        misplacement = (answers[..., 1:] - targets[..., :3]).abs() @ torch.tensor([1, 1, 2.0])
-        box_loss: Tensor = (misplacement * targets[..., 3]).sum()
+        misaffine = (answers[..., 1:] - targets[..., :3]).abs() @ torch.tensor([1, 1, 2.0])
+        box_loss: Tensor = (misaffine * targets[..., 3]).sum()
         return ((entropy * focus)[labels >= 0].sum() + 0.3 * box_loss) / 100
 
     optimise(proposer, batch_loss, checkpoint, steps=steps, rate=4e-3, decay=0.02)
 
 
-def _placement_on(square: Array, rng: Generator) -> Array:
+def _affine_on(square: Array, rng: Generator) -> Array:
     """A crop, maybe mirrored, with this face somewhere in it at a size that a level must find."""
     side = np.exp(rng.uniform(*np.log(_SIDES)))
     scale = max(square[2] / side, 0.8)
     turn = np.array(scale * np.exp(1j * np.radians(rng.normal(0, 8))))
     centre = (square[:2] + scale * rng.uniform(-0.42, 0.42, 2) * _CROP) @ (1, 1j)
-    placement = similarity(turn, centre)
-    placement[0] *= rng.choice([-1, 1]) * np.exp(rng.normal(0, 0.05))
-    return placement
+    affine = similarity(turn, centre)
+    affine[0] *= rng.choice([-1, 1]) * np.exp(rng.normal(0, 0.05))
+    return affine
 
 
 def _cutout_of(face: LabelledFace) -> Cutout:
@@ -157,18 +157,18 @@ def _paste(crop: Array, cutout: Cutout, rng: Generator) -> tuple[Array, float, f
     reach = int(side * rng.uniform(0.8, 1.25))
     left, top = rng.integers(_CROP - 2 * reach + 1, size=2)
     turn = cutout.square[2] * np.exp(1j * np.radians(rng.normal(0, 13)))
-    placement = similarity(turn, cutout.square[:2] @ (1, 1j))
-    placement[0] *= rng.choice([-1, 1])
-    piece = cut_patch(cutout.image, placement, 2 * reach, 2 * reach / side)
+    affine = similarity(turn, cutout.square[:2] @ (1, 1j))
+    affine[0] *= rng.choice([-1, 1])
+    piece = cut_patch(cutout.image, affine, 2 * reach, 2 * reach / side)
     crop[top : top + 2 * reach, left : left + 2 * reach] = piece
     return np.array([left, top]) + reach - 0.5, side, reach
 
 
 def _render(view: View, cutouts: Sequence[Cutout], rng: Generator) -> tuple[Array, Array, Array]:
     """A crop, each cell's label (1 a face, 0 none, -1 either) and its box with a weight."""
-    crop, clear = cut_patch(view.image, view.placement, _CROP, _CROP), view.clear
-    centres = place(view.squares[:, :2], invert(view.placement)) + (_CROP - 1) / 2
-    sides = view.squares[:, 2] / np.sqrt(abs(np.linalg.det(view.placement[:2])))
+    crop, clear = cut_patch(view.image, view.affine, _CROP, _CROP), view.clear
+    centres = transform_points(view.squares[:, :2], invert(view.affine)) + (_CROP - 1) / 2
+    sides = view.squares[:, 2] / np.sqrt(abs(np.linalg.det(view.affine[:2])))
     for cutout in cutouts:
         centre, side, reach = _paste(crop, cutout, rng)
         gaps = np.abs(centres - centre).max(1) - reach
@@ -178,9 +178,9 @@ def _render(view: View, cutouts: Sequence[Cutout], rng: Generator) -> tuple[Arra
             centres = np.vstack([centres, centre])
             sides, clear = np.append(sides, side), np.append(clear, True)
     if rng.random() < 0.6:
-        crop = camera.relight(crop, rng)
+        crop = relight(crop, rng)
     if rng.random() < 0.25:
-        crop = camera.roughen(crop, rng)
+        crop = roughen(crop, rng)
     elif rng.random() < 0.2:
         crop = cv2.convertScaleAbs(crop, None, rng.uniform(0.3, 0.8), rng.uniform(0, 50))
     labels = np.zeros(len(_CELLS), int)

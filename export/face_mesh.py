@@ -23,10 +23,10 @@ class FaceMesh:
         self._input = self._network.get_input_details()[0]["index"]
         self._output = self._network.get_output_details()[0]["index"]
 
-    def __call__(self, image: Array, placement: Array) -> Array:
+    def __call__(self, image: Array, affine: Array) -> Array:
         """The mesh (468, 3) of the face at a placement in a grey or BGR picture, in box sides."""
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        warp = compose(_PIXELS_TO_BOX, placement).T
+        warp = compose(_PIXELS_TO_BOX, affine).T
         crop = cv2.warpAffine(image, warp, (_SIZE, _SIZE), None, flags, cv2.BORDER_REPLICATE)
         crop = cv2.cvtColor(crop, cv2.COLOR_GRAY2RGB if crop.ndim == 2 else cv2.COLOR_BGR2RGB)
         self._network.set_tensor(self._input, crop[None] * np.float32(1 / 255))

@@ -30,29 +30,29 @@ class FrozenFeatures:
     """
 
     def __init__(
-        self, network: StageNetwork, patches: Array, placements: Array, mirrors: bool = False
+        self, network: StageNetwork, patches: Array, affines: Array, mirrors: bool = False
     ) -> None:
         self._mirrors = mirrors
-        self._network, sample = network, (patches[:_SAMPLES], placements[:_SAMPLES])
+        self._network, sample = network, (patches[:_SAMPLES], affines[:_SAMPLES])
         self._steps = measure_steps(network, lambda: network.apply_to(*sample))
         self._last_step = float(network.apply_to(*sample)[0].max()) / 255
         graph = Graph()
-        placement = graph.input("placements", [BATCH, 3, 2])
-        graph.name(self.add_to(graph, add_patch(graph), placement), "features")
+        affine = graph.input("placements", [BATCH, 3, 2])
+        graph.name(self.add_to(graph, add_patch(graph), affine), "features")
         model = graph.model({"features": ["rows", network.dense.out_features]})
         self._session = open_session(model.SerializeToString())
 
-    def __call__(self, patches: Array, placements: Array) -> Array:
-        placements = placements.astype(np.float32)
+    def __call__(self, patches: Array, affines: Array) -> Array:
+        affines = affines.astype(np.float32)
         feeds = (
-            {"patches": patches[rows, None], "placements": placements[rows]}
+            {"patches": patches[rows, None], "placements": affines[rows]}
             for rows in blocks(patches, 16)
         )
         return np.concatenate([self._session.run(None, feed)[0] for feed in feeds])
 
-    def add_to(self, graph: Graph, patch: Patch, placement: str = "") -> str:
+    def add_to(self, graph: Graph, patch: Patch, affine: str = "") -> str:
         network = self._network
-        crops = add_lighting(graph, network.add_crops(graph, patch, placement))
+        crops = add_lighting(graph, network.add_crops(graph, patch, affine))
         if self._mirrors:
             same = np.eye(network.size)
             pairs = graph.add("MatMul", crops, np.stack([same, same[::-1]]))

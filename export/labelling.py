@@ -7,10 +7,17 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import Ridge
 
-from edge_shape.runtime.geometry import Array, box_placement, compose, fit_similarity, invert, place
+from edge_shape.runtime.geometry import (
+    Array,
+    box_affine,
+    compose,
+    fit_similarity,
+    invert,
+    transform_points,
+)
 from edge_shape.shapes import ibug
 from edge_shape.shapes.measures import mean_point_error, percent_of_eye_distance
-from edge_shape.training import camera
+from edge_shape.training.augmentation import jitter
 from export.face_mesh import FaceMesh
 from export.faces import LabelledFace, read_grey
 
@@ -32,24 +39,24 @@ class MeshTeacher:
         faces = [*training, *(face.mirrored() for face in training)]
         truth = np.array([face.points for face in faces])
         # Placed exactly, the crop itself would give the answer away.
-        jitter = camera.wobble(np.random.default_rng(0), len(faces), 0.03, 0.04, 3)
-        placements = compose(jitter, fit_similarity(reference, truth))
-        targets = place(truth, invert(placements)).reshape(len(faces), -1)
-        self._map = Ridge(0.05).fit(self._meshes(faces, placements), targets)
+        noise = jitter(np.random.default_rng(0), len(faces), 0.03, 0.04, 3)
+        affines = compose(noise, fit_similarity(reference, truth))
+        targets = transform_points(truth, invert(affines)).reshape(len(faces), -1)
+        self._map = Ridge(0.05).fit(self._meshes(faces, affines), targets)
 
-    def _meshes(self, faces: Sequence[LabelledFace], placements: Array) -> Array:
-        pairs = zip(faces, placements, strict=True)
+    def _meshes(self, faces: Sequence[LabelledFace], affines: Array) -> Array:
+        pairs = zip(faces, affines, strict=True)
         return np.array([self._mesh(face.image, where).ravel() for face, where in pairs], float)
 
     def locate(self, faces: Sequence[LabelledFace]) -> Array:
-        placements = fit_similarity(self._reference, np.array([face.points for face in faces]))
-        shapes = self._map.predict(self._meshes(faces, placements))
-        return place(shapes.reshape(len(faces), -1, 2), placements)
+        affines = fit_similarity(self._reference, np.array([face.points for face in faces]))
+        shapes = self._map.predict(self._meshes(faces, affines))
+        return transform_points(shapes.reshape(len(faces), -1, 2), affines)
 
 
 def load_unlabelled(data: Path, name: str, reference: Array) -> list[LabelledFace]:
     """Each unlabelled face, with the mean shape where its set usually has the face."""
-    points = place(reference, box_placement(np.array(_USUAL_BOXES[name])))
+    points = transform_points(reference, box_affine(np.array(_USUAL_BOXES[name])))
     return [
         LabelledFace(read_grey(path), points)
         for path in sorted((data / "unlabelled" / name).glob("*.jpg"))

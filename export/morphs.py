@@ -12,7 +12,7 @@ from scipy.interpolate import RBFInterpolator
 from sklearn.decomposition import PCA
 from sklearn.neighbors import NearestNeighbors
 
-from edge_shape.runtime.geometry import Array, fit_similarity, place
+from edge_shape.runtime.geometry import Array, fit_similarity, transform_points
 from edge_shape.shapes.alignment import align
 from export.faces import LabelledFace
 
@@ -40,7 +40,7 @@ def _morph(
     face: LabelledFace, partner: LabelledFace, reference: Array, rng: Generator
 ) -> LabelledFace:
     onto_face = fit_similarity(partner.points, face.points)
-    target = place(partner.points, onto_face)
+    target = transform_points(partner.points, onto_face)
     side = np.hypot(*fit_similarity(reference, face.points)[0])
     # Smoothed, so that lips and eyelids, whose points nearly touch, are not torn apart.
     pull = RBFInterpolator(

@@ -7,16 +7,16 @@ import numpy as np
 from edge_shape.runtime import screen
 from edge_shape.runtime.geometry import (
     Array,
+    box_affine,
     box_around,
-    box_placement,
     compose,
     fit_similarity,
     invert,
-    place,
+    transform_points,
 )
 from edge_shape.runtime.patches import cut_patch
 from edge_shape.shapes.alignment import align
-from edge_shape.training import camera
+from edge_shape.training.augmentation import jitter, relight, roughen, shrink
 from export.faces import LabelledFace
 
 PATCH_SIZE, PATCH_EXTENT = 64, screen.EXTENT
@@ -44,25 +44,25 @@ def face_patches(
     chosen = rng.choice(len(faces), count, p=weights / weights.sum())
     starts = np.where(
         rng.random((count, 1, 1)) < 0.7,
-        camera.wobble(rng, count, shift=0.055, scale=0.08, degrees=7),
-        camera.wobble(rng, count, shift=0.11, scale=0.16, degrees=18),
+        jitter(rng, count, shift=0.055, scale=0.08, degrees=7),
+        jitter(rng, count, shift=0.11, scale=0.16, degrees=18),
     )
     starts[:, :2] += rng.normal(0, 0.025, (count, 2, 2))
     sides = np.abs(fit_similarity(reference, shapes)[:, 0] @ (1, 1j))
-    placements = compose(starts, box_placement(box_around(shapes))[chosen])
+    affines = compose(starts, box_affine(box_around(shapes))[chosen])
     records = np.empty(count, [("patch", np.uint8, (size, size)), ("points", np.float32, (68, 2))])
-    records["points"] = place(shapes[chosen], invert(placements))
-    for record, index, placement in zip(records, chosen, placements, strict=True):
+    records["points"] = transform_points(shapes[chosen], invert(affines))
+    for record, index, affine in zip(records, chosen, affines, strict=True):
         face = faces[index]
         if rng.random() < 0.2:
             face = face.occluded(rooms, rng)
         side = _SIDES[0] * (_SIDES[1] / _SIDES[0]) ** rng.random()
-        image, into = camera.shrink(face.image, side / sides[index])
+        image, into = shrink(face.image, side / sides[index])
         if rng.random() < 0.6:
-            image = camera.relight(image, rng)
+            image = relight(image, rng)
         if rng.random() < 0.5:
-            image = camera.roughen(image, rng)
-        record["patch"] = cut_patch(image, compose(placement, into), size, PATCH_EXTENT)
+            image = roughen(image, rng)
+        record["patch"] = cut_patch(image, compose(affine, into), size, PATCH_EXTENT)
     return records
 
 

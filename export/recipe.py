@@ -11,7 +11,7 @@ import torch
 
 from edge_shape.files import replacing
 from edge_shape.runtime import screen
-from edge_shape.runtime.detector import Detector
+from edge_shape.runtime.detection.detector import Detector
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.model_info import ModelInfo
 from edge_shape.shapes import ibug
@@ -158,14 +158,14 @@ class Recipe:
     @cached_property
     def refiner(self) -> Refiner:
         refiner = _seeded(lambda: Refiner(self.reference))
-        placements = self._kept(
-            "face_placements", lambda: self.aligner.placements(self.face_patches["patch"])[0]
+        affines = self._kept(
+            "face_placements", lambda: self.aligner.affines(self.face_patches["patch"])[0]
         )
         train_stage(
             refiner,
-            Examples(self.face_patches, placements),
+            Examples(self.face_patches, affines),
             self._hard_verdicts,
-            Examples(self.aside_patches, self.aligner.placements(self.aside_patches["patch"])[0]),
+            Examples(self.aside_patches, self.aligner.affines(self.aside_patches["patch"])[0]),
             self.work / "refiner.pt",
             steps=self._count(122_000),
             batch=(216, 40),
@@ -178,9 +178,9 @@ class Recipe:
     def _hard_verdicts(self) -> Examples:
         """The verdicts, drawn more often where the first stage was unsure or wrong."""
         verdicts = self.verdict_patches
-        placements, logits = self.aligner.placements(verdicts["patch"])
+        affines, logits = self.aligner.affines(verdicts["patch"])
         doubt = np.abs(1 / (1 + np.exp(-logits)) - verdicts["is_face"])
-        return Examples(verdicts, placements, balanced(verdicts, 0.03 + np.minimum(doubt, 0.3)))
+        return Examples(verdicts, affines, balanced(verdicts, 0.03 + np.minimum(doubt, 0.3)))
 
     @cached_property
     def _300w(self) -> tuple[list[LabelledFace], list[LabelledFace]]:

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from edge_shape.runtime.geometry import Array, place
-from edge_shape.runtime.square import Square
-from edge_shape.training import camera
+from edge_shape.runtime.roi import Roi
+from edge_shape.training.augmentation import surroundings
 from export.faces import LabelledFace, is_set_aside, read_grey
 
 SMALLEST_SIDE, _SMALLEST_UNCLEAR_SIDE = 8, 13
@@ -26,7 +26,7 @@ class Scene:
     """(count,) false for heavy blur, occlusion or an odd pose."""
 
     @property
-    def squares(self) -> Array:
+    def rois(self) -> Array:
         """(count, 3) centre x, centre y and side of the box that the landmarks would have."""
         side = np.sqrt(self.boxes[:, 2] * self.boxes[:, 3]).clip(1) / 1.1
         x, y = (self.boxes[:, :2] + self.boxes[:, 2:] / 2 - 0.5).T
@@ -36,10 +36,10 @@ class Scene:
         """Each face with its surroundings, and with the mean shape for its points."""
         least = np.where(self.clear, SMALLEST_SIDE, _SMALLEST_UNCLEAR_SIDE)
         faces = []
-        for x, y, side in self.squares[self.squares[:, 2] > least]:
-            placement = Square(complex(x, y), side).placement
-            image, corner = camera.surroundings(self.image, placement, 2)
-            faces.append(LabelledFace(image, place(reference, placement) - corner))
+        for x, y, side in self.rois[self.rois[:, 2] > least]:
+            affine = Roi(complex(x, y), side).affine
+            image, corner = surroundings(self.image, affine, 2)
+            faces.append(LabelledFace(image, place(reference, affine) - corner))
         return faces
 
 

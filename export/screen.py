@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from edge_shape.runtime.detection.verifier import SIZE
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.model_file import seal
-from edge_shape.runtime.screen import SIZE
 from edge_shape.training.graph import BATCH, Graph
 from edge_shape.training.kernel import blocks
 from edge_shape.training.normaliser import add_lighting

@@ -9,10 +9,10 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edge_shape.runtime.geometry import Array, compose, fit_similarity, invert, place
+from edge_shape.runtime.geometry import Array, compose, fit_similarity, invert, transform_points
 from edge_shape.shapes import ibug
 from edge_shape.shapes.measures import eye_distance, percent_of_eye_distance
-from edge_shape.training import camera
+from edge_shape.training.augmentation import jitter
 from edge_shape.training.graph import Graph
 from edge_shape.training.kernel import blocks
 from edge_shape.training.normaliser import Patch, add_crop
@@ -40,16 +40,16 @@ class StageNetwork(nn.Module):
         nn.init.normal_(self.head.weight, std=0.002)
         nn.init.zeros_(self.head.bias)
 
-    def crops(self, patches: Tensor, placements: Array) -> Tensor:
+    def crops(self, patches: Tensor, affines: Array) -> Tensor:
         raise NotImplementedError
 
-    def add_crops(self, graph: Graph, patch: Patch, placement: str) -> str:
+    def add_crops(self, graph: Graph, patch: Patch, affine: str) -> str:
         """`crops` as ONNX operators."""
         raise NotImplementedError
 
-    def forward(self, patches: Array, placements: Array) -> Tensor:
+    def forward(self, patches: Array, affines: Array) -> Tensor:
         """The features of uint8 patches."""
-        crops = self.crops(as_floats(patches), placements)
+        crops = self.crops(as_floats(patches), affines)
         with torch.autocast("cpu", torch.bfloat16, enabled=self.training):
             maps = self.layers(evenly_lit(crops))
             dense = self.dense(maps.flatten(1))
@@ -62,11 +62,11 @@ class StageNetwork(nn.Module):
         return points, 0.3 * log_errors + np.log(_USUAL_ERROR), logits[:, 0]
 
     @torch.no_grad()
-    def apply_to(self, patches: Array, placements: Array) -> tuple[Array, ...]:
+    def apply_to(self, patches: Array, affines: Array) -> tuple[Array, ...]:
         """Features, points, log errors and logits for any number of patches."""
         parts = []
         for rows in blocks(patches, 64):
-            features = self(patches[rows], placements[rows])
+            features = self(patches[rows], affines[rows])
             parts.append([part.numpy() for part in (features, *self.answers(features))])
         return tuple(np.concatenate(part) for part in zip(*parts, strict=True))
 
@@ -87,20 +87,20 @@ class Aligner(StageNetwork):
         ]
         super().__init__(reference, layers, flat=64 * 4 * 4, width=128)
 
-    def crops(self, patches: Tensor, placements: Array) -> Tensor:
+    def crops(self, patches: Tensor, affines: Array) -> Tensor:
         return functional.avg_pool2d(patches, 2)
 
-    def add_crops(self, graph: Graph, patch: Patch, placement: str) -> str:
+    def add_crops(self, graph: Graph, patch: Patch, affine: str) -> str:
         return graph.add("AveragePool", patch.tensor, kernel_shape=[2, 2], strides=[2, 2])
 
-    def placements(self, patches: Array) -> tuple[Array, Array]:
+    def affines(self, patches: Array) -> tuple[Array, Array]:
         """Where the face is in each patch (count, 3, 2), and its logit."""
-        placements, logits = [], []
+        affines, logits = [], []
         for chunk in np.array_split(patches, 1 + len(patches) // 8192):
             _, points, _, logit = self.apply_to(chunk, upright(len(chunk)))
-            placements.append(fit_similarity(self.reference, points))
+            affines.append(fit_similarity(self.reference, points))
             logits.append(logit)
-        return np.concatenate(placements), np.concatenate(logits)
+        return np.concatenate(affines), np.concatenate(logits)
 
 
 class Refiner(StageNetwork):
@@ -121,14 +121,14 @@ class Refiner(StageNetwork):
         steps = ((torch.arange(self.size) + 0.5) / self.size - 0.5) * self.extent
         self._grid = functional.pad(torch.cartesian_prod(steps, steps).flip(1), (0, 1), value=1)
 
-    def crops(self, patches: Tensor, placements: Array) -> Tensor:
-        grid = self._grid @ torch.from_numpy(placements * (2 / PATCH_EXTENT)).float()
+    def crops(self, patches: Tensor, affines: Array) -> Tensor:
+        grid = self._grid @ torch.from_numpy(affines * (2 / PATCH_EXTENT)).float()
         return functional.grid_sample(
             patches, grid.unflatten(1, (self.size, -1)), align_corners=False
         )
 
-    def add_crops(self, graph: Graph, patch: Patch, placement: str) -> str:
-        return add_crop(graph, patch, placement, self.size, self.extent)
+    def add_crops(self, graph: Graph, patch: Patch, affine: str) -> str:
+        return add_crop(graph, patch, affine, self.size, self.extent)
 
 
 def upright(count: int) -> Array:
@@ -139,10 +139,10 @@ class Examples:
     """Patch records, each with the placement that the stage starts from."""
 
     def __init__(
-        self, records: Array, placements: Array | None = None, weights: Array | None = None
+        self, records: Array, affines: Array | None = None, weights: Array | None = None
     ) -> None:
         self.records = records
-        self.placements = upright(len(records)) if placements is None else placements
+        self.affines = upright(len(records)) if affines is None else affines
         self._shares = np.cumsum(np.ones(len(records)) if weights is None else weights, dtype=float)
 
     def choose(self, count: int, rng: Generator) -> Array:
@@ -151,14 +151,14 @@ class Examples:
     def draw(self, count: int, rng: Generator) -> tuple[Array, Array]:
         """Copies of some records and their placements, the first half of them mirrored."""
         chosen = self.choose(count, rng)
-        records, placements = self.records[chosen], self.placements[chosen]
+        records, affines = self.records[chosen], self.affines[chosen]
         mirrored = records[: count // 2]
         for patch in mirrored["patch"]:
             cv2.flip(patch, 1, patch)
         if "points" in records.dtype.names:
             mirrored["points"] = mirrored["points"][:, ibug.MIRROR] * (-1, 1)
-        placements[: count // 2] *= [[1, -1], [-1, 1], [-1, 1]]
-        return records, placements
+        affines[: count // 2] *= [[1, -1], [-1, 1], [-1, 1]]
+        return records, affines
 
 
 def importance(shapes: Array) -> Array:
@@ -189,24 +189,24 @@ def train_stage(
             faces.draw(count, rng),
             verdicts.draw(batch[1], rng),
         )
-        placements = np.concatenate([starts, judged_starts])
+        affines = np.concatenate([starts, judged_starts])
         if isinstance(network, Refiner):
-            placements = compose(camera.wobble(rng, len(placements), 0.012, 0.015, 1), placements)
+            affines = compose(jitter(rng, len(affines), 0.012, 0.015, 1), affines)
         patches = np.concatenate([shapes["patch"], judged["patch"]])
-        points, log_errors, logits = network.answers(network(patches, placements))
-        truth = place(shapes["points"], invert(placements[:count])).astype(np.float32)
+        points, log_errors, logits = network.answers(network(patches, affines))
+        truth = transform_points(shapes["points"], invert(affines[:count])).astype(np.float32)
         distances = (points[:count] - torch.from_numpy(truth)).norm(dim=2)
         # The negative log likelihood of an exponential distribution, whose best scale is the mean.
         surprise = log_errors[:count] + distances.detach() / log_errors[:count].exp()
         is_face = torch.from_numpy(np.append(np.ones(count), judged["is_face"])).float()
         entropy = functional.binary_cross_entropy_with_logits(logits, is_face, reduction="none")
-        misplacement: Tensor = (distances.mean(1) * torch.from_numpy(importance(truth))).mean()
+        misaffine: Tensor = (distances.mean(1) * torch.from_numpy(importance(truth))).mean()
         misjudgement = entropy[count:].mean() + 0.5 * entropy[:count].mean()
-        return misplacement / _USUAL_ERROR + 0.15 * surprise.mean() + verdict_weight * misjudgement
+        return misaffine / _USUAL_ERROR + 0.15 * surprise.mean() + verdict_weight * misjudgement
 
     def report() -> str:
-        points = place(
-            network.apply_to(aside.records["patch"], aside.placements)[1], aside.placements
+        points = transform_points(
+            network.apply_to(aside.records["patch"], aside.affines)[1], aside.affines
         )
         errors = percent_of_eye_distance(points, aside.records["points"], ibug.EYES)
         return f"error {errors.mean():.2f}%"

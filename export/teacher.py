@@ -11,11 +11,11 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edge_shape.runtime.geometry import Array, compose, fit_similarity, invert, place
+from edge_shape.runtime.geometry import Array, compose, fit_similarity, invert, transform_points
 from edge_shape.runtime.patches import cut_patch
 from edge_shape.shapes import ibug
 from edge_shape.shapes.measures import eye_distance, percent_of_eye_distance
-from edge_shape.training import camera
+from edge_shape.training.augmentation import jitter, relight, roughen, shrink
 from export.faces import LabelledFace
 from export.optimise import half_precision, optimise
 from export.patch_sets import mean_distance_from
@@ -91,11 +91,11 @@ class Teacher(nn.Module):
     @torch.no_grad()
     def locate(self, faces: Sequence[LabelledFace]) -> Array:
         """Better points (count, 68, 2) for faces whose points are rough."""
-        placements = fit_similarity(self.reference, np.array([face.points for face in faces]))
-        pairs = zip(faces, placements, strict=True)
+        affines = fit_similarity(self.reference, np.array([face.points for face in faces]))
+        pairs = zip(faces, affines, strict=True)
         crops = np.array([cut_patch(face.image, where, SIZE, EXTENT) for face, where in pairs])
         shapes = [_tally(*self(batch)) for batch in torch.from_numpy(crops).split(32)]
-        return place(torch.cat(shapes).numpy(), placements)
+        return transform_points(torch.cat(shapes).numpy(), affines)
 
 
 def _tally(votes: Tensor, log_weights: Tensor) -> Tensor:
@@ -146,17 +146,17 @@ def _sample(
         face = face.occluded(rooms, rng)
     if rng.random() < 0.2:
         face = _cropped_tight(face, rng)
-    image, into = camera.shrink(
+    image, into = shrink(
         face.image, rng.uniform(14, 44) / float(eye_distance(face.points, ibug.EYES))
     )
-    shape, image = place(face.points, into), camera.relight(image, rng)
+    shape, image = transform_points(face.points, into), relight(image, rng)
     if rng.random() < 0.4:
-        image = camera.roughen(image, rng)
-    jitter = camera.wobble(rng, 1, shift=0.035, scale=0.06, degrees=7)[0]
-    jitter[:2] += rng.normal(0, 0.04, (2, 2))
-    placement = compose(jitter, fit_similarity(reference, shape))
-    points = place(shape, invert(placement)).astype(np.float32)
-    return cut_patch(image, placement, SIZE, EXTENT), points
+        image = roughen(image, rng)
+    noise = jitter(rng, 1, shift=0.035, scale=0.06, degrees=7)[0]
+    noise[:2] += rng.normal(0, 0.04, (2, 2))
+    affine = compose(noise, fit_similarity(reference, shape))
+    points = transform_points(shape, invert(affine)).astype(np.float32)
+    return cut_patch(image, affine, SIZE, EXTENT), points
 
 
 def _cropped_tight(face: LabelledFace, rng: Generator) -> LabelledFace:

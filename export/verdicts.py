@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from edge_shape.runtime.detector import Proposal
+from edge_shape.runtime.detection.detector import Proposal
 from edge_shape.runtime.geometry import Array, compose, overlap
 from edge_shape.runtime.patches import cut_patch
-from edge_shape.runtime.square import Square
-from edge_shape.training import camera
+from edge_shape.runtime.roi import Roi
+from edge_shape.training.augmentation import jitter, relight, roughen
 from export.patch_sets import PATCH_EXTENT
 from export.scenes import SMALLEST_SIDE, Scene
 
@@ -23,29 +23,29 @@ def verdict_patches(
     parts = []
     for original in [*scenes] * passes:
         scene = _filmed_again(original, rng)
-        centres, sides = scene.squares[:, :2], scene.squares[:, 2]
+        centres, sides = scene.rois[:, :2], scene.rois[:, 2]
         is_wanted = scene.clear & (sides > SMALLEST_SIDE)
         # A lost track looks at a place that its face has left.
         anywhere = [
-            Square(rng.uniform(0, scene.image.shape[::-1]) @ (1, 1j), np.exp(rng.uniform(2.3, 4.5)))
+            Roi(rng.uniform(0, scene.image.shape[::-1]) @ (1, 1j), np.exp(rng.uniform(2.3, 4.5)))
             for _ in range(8)
         ]
         # The detector knows these scenes, and on others it is less exact.
         nearly = [
-            Square(complex(*rng.normal((x, y), 0.08 * side)), side * np.exp(rng.normal(0, 0.12)))
-            for x, y, side in rng.permutation(scene.squares[is_wanted])[:8]
+            Roi(complex(*rng.normal((x, y), 0.08 * side)), side * np.exp(rng.normal(0, 0.12)))
+            for x, y, side in rng.permutation(scene.rois[is_wanted])[:8]
         ]
-        squares = [square for square, _ in propose(scene.image)] + anywhere + nearly
+        rois = [roi for roi, _ in propose(scene.image)] + anywhere + nearly
         labelled = np.column_stack([centres - sides[:, None] / 2, sides, sides])
-        overlaps = overlap(np.array([square.box for square in squares]), labelled)
+        overlaps = overlap(np.array([roi.box for roi in rois]), labelled)
         is_face = (overlaps[:, is_wanted] > 0.4).any(1)
         chosen = np.flatnonzero(is_face | (overlaps < 0.12).all(1))
         records = _records(len(chosen), size)
         records["is_face"] = is_face[chosen]
-        jitters = camera.wobble(rng, len(chosen), shift=0.03, scale=0.05, degrees=7)
-        for patch, index, jitter in zip(records["patch"], chosen, jitters, strict=True):
-            placement = compose(jitter, squares[index].placement)
-            patch[:] = cut_patch(scene.image, placement, size, PATCH_EXTENT)
+        jitters = jitter(rng, len(chosen), shift=0.03, scale=0.05, degrees=7)
+        for patch, index, noise in zip(records["patch"], chosen, jitters, strict=True):
+            affine = compose(noise, rois[index].affine)
+            patch[:] = cut_patch(scene.image, affine, size, PATCH_EXTENT)
         parts.append(records)
     return np.concatenate(parts)
 
@@ -75,14 +75,14 @@ def _filmed_again(scene: Scene, rng: Generator) -> Scene:
     boxes, clear = scene.boxes * factor, scene.clear
     if rng.random() < 0.06:
         covered = np.full_like(image, int(255 * rng.random() ** 2))
-        covered = camera.roughen(covered, rng) if rng.random() < 0.7 else covered
+        covered = roughen(covered, rng) if rng.random() < 0.7 else covered
         return Scene(covered, boxes[:0], clear[:0])
     if rng.random() < 0.25:
         # Upside down, a scene has look-alikes that the detector has never been taught.
         image, clear = cv2.flip(image, 0), np.zeros_like(clear)
         boxes[:, 1] = len(image) - boxes[:, 1] - 1.2 * boxes[:, 3]
     if rng.random() < 0.5:
-        image = camera.relight(image, rng)
+        image = relight(image, rng)
     if rng.random() < 0.35:
-        image = camera.roughen(image, rng)
+        image = roughen(image, rng)
     return Scene(image, boxes, clear)

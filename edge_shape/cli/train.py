@@ -133,7 +133,7 @@ def command(
                 progress=progress,
             )
         else:
-            from edge_shape.training.paper import train_paper
+            from edge_shape.manifolds import train_paper
 
             eye_distance = eye_distance or _PAPER_EYE_DISTANCE
             run = train_paper(

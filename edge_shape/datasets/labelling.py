@@ -181,7 +181,7 @@ def _label(landmarker: Landmarker, picture: Path) -> LabelledPicture | str:
     height, width = image.shape
     faces = landmarker.predict(image)
     if landmarker.info.kind == "face":
-        shapes = [(face.points, landmarker.model.square_of(face).box) for face in faces]
+        shapes = [(face.points, landmarker.model.roi_of(face).box) for face in faces]
     else:
         # With any other box, a model trained on these labels would need to be given boxes.
         shapes = [(face.points, (-0.5, -0.5, width, height)) for face in faces]

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from edge_shape.runtime.geometry import Array, invert, place
+from edge_shape.runtime.geometry import Array, invert, transform_points
 from edge_shape.runtime.patches import cut_patch
 
 _PATCH, _EXTENT = 96, 2.0
@@ -14,14 +14,16 @@ _NOISE = 4.0
 """In grey levels. Plain background, which looks alike everywhere, then counts for nothing."""
 
 
-def windows_at(grey: Array, shape: Array, placement: Array) -> Array:
+def windows_at(grey: Array, shape: Array, affine: Array) -> Array:
     """The pixels round each point (n, WINDOW_AREA), with lighting taken out. int8 keeps them small.
 
     `placement` (3, 2) is the frame that they are cut in, with the shape about one unit wide.
     A missing point gets zeros.
     """
-    patch = cut_patch(grey, placement, _PATCH, _EXTENT).astype(np.float32)
-    centres = place(np.nan_to_num(shape), invert(placement)) * _PATCH / _EXTENT + (_PATCH - 1) / 2
+    patch = cut_patch(grey, affine, _PATCH, _EXTENT).astype(np.float32)
+    centres = (
+        transform_points(np.nan_to_num(shape), invert(affine)) * _PATCH / _EXTENT + (_PATCH - 1) / 2
+    )
     offsets = np.indices((_WINDOW, _WINDOW)).reshape(2, -1).T - _WINDOW // 2
     spots = (centres[:, None] + offsets).astype(np.float32)
     windows = cv2.remap(patch, spots, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

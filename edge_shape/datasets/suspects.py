@@ -11,7 +11,7 @@ import numpy as np
 
 from edge_shape.datasets.likeness import WINDOW_AREA, likeness, windows_at
 from edge_shape.datasets.sample import Sample
-from edge_shape.runtime.geometry import Array, invert, place
+from edge_shape.runtime.geometry import Array, invert, transform_points
 from edge_shape.shapes.completion import fit_known
 from edge_shape.shapes.measures import shape_size
 
@@ -41,7 +41,7 @@ class Comparison:
     def __init__(self, samples: Sequence[Sample]) -> None:
         self._samples = samples
         self._shapes = np.array([sample.points for sample in samples])
-        self.usual_shape, self._placements = _align(self._shapes)
+        self.usual_shape, self._affines = _align(self._shapes)
         """(n, 2), of size 1. A point that is never labelled is NaN."""
         self._compared = slice(None, None, -(-len(self.usual_shape) // _MOST_COMPARED))
         compared = len(self.usual_shape[self._compared])
@@ -49,9 +49,9 @@ class Comparison:
         self._seen = np.zeros(len(samples), bool)
 
     def look_at(self, index: int, grey: Array) -> None:
-        placement = self._placements[index]
-        if np.isfinite(placement).all():
-            self._windows[index] = windows_at(grey, self._shapes[index, self._compared], placement)
+        affine = self._affines[index]
+        if np.isfinite(affine).all():
+            self._windows[index] = windows_at(grey, self._shapes[index, self._compared], affine)
             self._seen[index] = True
 
     def suspects(self) -> list[Suspect]:
@@ -59,7 +59,7 @@ class Comparison:
         seen = np.flatnonzero(self._seen).tolist()
         if len(seen) < _FEWEST_SAMPLES:
             return []
-        strays = _strays(place(self._shapes[seen], invert(self._placements[seen])))
+        strays = _strays(transform_points(self._shapes[seen], invert(self._affines[seen])))
         relative = (strays + _PRECISION) / (np.median(strays, axis=0) + 2 * _PRECISION)
         odd_shape = _standard_scores(np.log(relative.max(1)))
         known = ~np.isnan(self._shapes[seen][:, self._compared, 0])
@@ -71,7 +71,7 @@ class Comparison:
             score = float(max(odd_shape[row], odd_look[row]))
             # An odd shape looks odd too, and naming the point helps more.
             if odd_shape[row] >= min(score, WORTH_A_LOOK):
-                gap = strays[row, point] * np.hypot(*self._placements[index, 0])
+                gap = strays[row, point] * np.hypot(*self._affines[index, 0])
                 reason = f"point {point} is {gap:.1f} px from where the other points put it"
                 suspects.append(Suspect(sample, score, reason, point))
             else:
@@ -91,11 +91,11 @@ def _align(shapes: Array) -> tuple[Array, Array]:
         usual = _median_shape(aligned)
         middle = (np.fmin.reduce(usual) + np.fmax.reduce(usual)) / 2
         usual = (usual - middle) / max(shape_size(usual).item(), 1e-9)
-        placements = fit_known(usual, shapes)
-        fitted = np.abs(placements[:, 0]).sum(1) > 0
-        placements[~fitted] = np.nan
-        aligned[fitted] = place(shapes[fitted], invert(placements[fitted]))
-    return usual, placements
+        affines = fit_known(usual, shapes)
+        fitted = np.abs(affines[:, 0]).sum(1) > 0
+        affines[~fitted] = np.nan
+        aligned[fitted] = transform_points(shapes[fitted], invert(affines[fitted]))
+    return usual, affines
 
 
 def _median_shape(shapes: Array) -> Array:

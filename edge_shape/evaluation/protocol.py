@@ -10,14 +10,14 @@ import numpy as np
 from edge_shape.datasets.sample import Sample, with_images
 from edge_shape.errors import InputError
 from edge_shape.runtime.face import Box
-from edge_shape.runtime.geometry import Array, box_around, box_placement, place
+from edge_shape.runtime.geometry import Array, box_affine, box_around, transform_points
 from edge_shape.runtime.inputs import whole_picture
 from edge_shape.runtime.model_info import ModelInfo
 from edge_shape.shapes import ibug
-from edge_shape.shapes.alignment import face_placement
+from edge_shape.shapes.alignment import face_affine
 from edge_shape.shapes.completion import fit_known
 from edge_shape.shapes.measures import Eyes, eye_distance, shape_size
-from edge_shape.training.camera import shrink, surroundings
+from edge_shape.training.augmentation import shrink, surroundings
 
 _SHIFT_SPREAD = 0.05
 """Of a start box's centre, in box sides."""
@@ -51,19 +51,21 @@ class Scheme:
         shape = self._completed(truth)
         return float(eye_distance(shape, self.eyes) if self.eyes else shape_size(shape))
 
-    def placement(self, truth: Array) -> Array:
+    def affine(self, truth: Array) -> Array:
         """Where a face's box truly is, brows to chin, though its points may be only a few."""
         shape = self._completed(truth)
         if self.reference is None:
-            return box_placement(box_around(shape))
-        return face_placement(shape, self.reference)
+            return box_affine(box_around(shape))
+        return face_affine(shape, self.reference)
 
     def _completed(self, truth: Array) -> Array:
         """The shape with each missing point where the reference would have it."""
         missing = np.isnan(truth)
         if self.reference is None or not missing.any():
             return truth
-        return np.where(missing, place(self.reference, fit_known(self.reference, truth)), truth)
+        return np.where(
+            missing, transform_points(self.reference, fit_known(self.reference, truth)), truth
+        )
 
 
 IBUG = Scheme(ibug.EYES)
@@ -94,22 +96,22 @@ class CaseMaker:
         given = sample.box if sample.box != _whole_box(image) else None
         corner = np.zeros(2, int)
         if not self._scheme.is_object:
-            image, corner = surroundings(image, self._scheme.placement(sample.points), _KEPT_REACH)
+            image, corner = surroundings(image, self._scheme.affine(sample.points), _KEPT_REACH)
         image, into_image = shrink(image, (self._size or unit) / unit)
-        truth = place(sample.points - corner, into_image)
+        truth = transform_points(sample.points - corner, into_image)
         if not self._scheme.is_object:
-            box = self._perturbed(self._scheme.placement(truth))
+            box = self._perturbed(self._scheme.affine(truth))
         elif given:
             corners = np.reshape(given, (2, 2)).cumsum(0)
-            box = self._perturbed(box_placement(box_around(place(corners, into_image))))
+            box = self._perturbed(box_affine(box_around(transform_points(corners, into_image))))
         else:
             box = whole_picture(image).box
         image = self._roughened(image) if self._rough else image
         return Case(image, box, truth, self._scheme.unit(truth))
 
-    def _perturbed(self, placement: Array) -> Box:
-        side = float(np.hypot(*placement[0]))
-        x, y = (placement[2] + self._random.normal(0, _SHIFT_SPREAD, 2) * side).tolist()
+    def _perturbed(self, affine: Array) -> Box:
+        side = float(np.hypot(*affine[0]))
+        x, y = (affine[2] + self._random.normal(0, _SHIFT_SPREAD, 2) * side).tolist()
         side *= float(np.exp(self._random.normal(0, _LOG_SCALE_SPREAD)))
         return x - side / 2, y - side / 2, side, side
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from edge_shape.evaluation.protocol import Case
 from edge_shape.runtime.face import Box
-from edge_shape.runtime.geometry import Array, box_placement, invert, place
+from edge_shape.runtime.geometry import Array, box_affine, invert, transform_points
 from edge_shape.runtime.landmarker import Landmarker
 from edge_shape.shapes.measures import mean_point_error
 
@@ -47,12 +47,12 @@ class Scores:
 
         Without a `reference`, each case gets the mean of the other cases' truths in their boxes.
         """
-        placements = box_placement(self.boxes)
+        affines = box_affine(self.boxes)
         if reference is None:
-            boxed = place(self.truth, invert(placements))
+            boxed = transform_points(self.truth, invert(affines))
             known, filled = ~np.isnan(boxed), np.nan_to_num(boxed)
             reference = (filled.sum(0) - filled) / np.maximum(known.sum(0) - known, 1)
-        return replace(self, found=place(reference, placements))
+        return replace(self, found=transform_points(reference, affines))
 
     @cached_property
     def pixels(self) -> Array:
@@ -104,4 +104,4 @@ def locator(landmarker: Landmarker) -> Locate:
 
 def mean_shape_locator(reference: Array) -> Locate:
     """The baseline: put the mean shape (n, 2) in the box, and never look at the picture."""
-    return lambda _, box: place(reference, box_placement(np.array(box)))
+    return lambda _, box: transform_points(reference, box_affine(np.array(box)))

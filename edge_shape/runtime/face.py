@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from edge_shape.runtime.geometry import Array, box_around
 from edge_shape.runtime.pose import Pose
+from edge_shape.runtime.signals import UNKNOWN, Signals
 
 Box = tuple[float, float, float, float]
 """x, y, width, height."""
@@ -26,6 +27,7 @@ class Face:
     """None for objects that are not faces."""
     id: int | None = None
     """A `Tracker` gives each person a number, from 1 up."""
+    signals: Signals = UNKNOWN
 
     @property
     def box(self) -> Box:

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
-def similarity(turn: Array, shift: Array) -> Array:
+def similarity(x_axis: Array, shift: Array) -> Array:
     """The placement z -> turn * z + shift, with points written as complex numbers."""
-    rows = np.stack(np.broadcast_arrays(turn, 1j * turn, shift), axis=-1)
+    rows = np.stack(np.broadcast_arrays(x_axis, 1j * x_axis, shift), axis=-1)
     return np.stack([rows.real, rows.imag], axis=-1)
 
 
@@ -24,13 +24,13 @@ def fit_similarity(source: Array, target: Array) -> Array:
     before, after = source @ (1, 1j), target @ (1, 1j)
     centre = before.mean(-1)
     centred = before - centre[..., None]
-    turn = (centred.conj() * after).sum(-1) / (np.abs(centred) ** 2).sum(-1)
-    return similarity(turn, after.mean(-1) - turn * centre)
+    x_axis = (centred.conj() * after).sum(-1) / (np.abs(centred) ** 2).sum(-1)
+    return similarity(x_axis, after.mean(-1) - x_axis * centre)
 
 
-def place(points: Array, placement: Array) -> Array:
+def transform_points(points: Array, affine: Array) -> Array:
     """Send points (..., n, 2) through a placement (..., 3, 2)."""
-    placed: Array = points @ placement[..., :2, :] + placement[..., 2:, :]
+    placed: Array = points @ affine[..., :2, :] + affine[..., 2:, :]
     return placed
 
 
@@ -41,10 +41,10 @@ def compose(first: Array, second: Array) -> Array:
     return both
 
 
-def invert(placement: Array) -> Array:
+def invert(affine: Array) -> Array:
     """The placement that undoes this one."""
-    linear = np.linalg.inv(placement[..., :2, :])
-    return np.concatenate([linear, -placement[..., 2:, :] @ linear], axis=-2)
+    linear = np.linalg.inv(affine[..., :2, :])
+    return np.concatenate([linear, -affine[..., 2:, :] @ linear], axis=-2)
 
 
 def box_around(points: Array) -> Array:
@@ -53,13 +53,13 @@ def box_around(points: Array) -> Array:
     return np.concatenate([low, points.max(-2) - low], axis=-1)
 
 
-def box_placement(box: Array) -> Array:
+def box_affine(box: Array) -> Array:
     """The upright placement of the square with a box's centre and area."""
     x, y, width, height = np.moveaxis(np.asarray(box, float), -1, 0)
     return similarity(np.sqrt(width * height) + 0j, x + width / 2 + 1j * (y + height / 2))
 
 
-def overlap(boxes: Array, others: Array) -> Array:
+def iou(boxes: Array, others: Array) -> Array:
     """Intersection over union of each of `boxes` (a, 4) with each of `others` (b, 4), as (a, b)."""
     rows, columns = boxes[:, None], others[None]
     far = np.minimum(rows[..., :2] + rows[..., 2:], columns[..., :2] + columns[..., 2:])

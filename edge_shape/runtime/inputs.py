@@ -8,7 +8,7 @@ import numpy as np
 
 from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import Array
-from edge_shape.runtime.square import Square
+from edge_shape.runtime.roi import Roi
 
 _LARGEST_BOX = 100
 """In picture sides. Beyond it a box is surely in other units."""
@@ -34,7 +34,7 @@ def to_eight_bits(image: Array) -> Array:
     return cv2.convertScaleAbs(image, alpha=255 / (2**bits - 1))
 
 
-def checked_square(box: Iterable[float], image: Array) -> Square:
+def checked_roi(box: Iterable[float], image: Array) -> Roi:
     try:
         x, y, width, height = numbers = tuple(map(float, box))
     except (TypeError, ValueError):
@@ -52,8 +52,8 @@ def checked_square(box: Iterable[float], image: Array) -> Square:
         raise InputError(f"the box {numbers} is off the {columns}x{rows} picture")
     if max(width, height) > _LARGEST_BOX * max(rows, columns):
         raise InputError(f"the box {numbers} is far larger than the {columns}x{rows} picture")
-    return Square.from_box(x, y, width, height)
+    return Roi.from_box(x, y, width, height)
 
 
-def whole_picture(image: Array) -> Square:
-    return Square.from_box(-0.5, -0.5, image.shape[1], image.shape[0])
+def whole_picture(image: Array) -> Roi:
+    return Roi.from_box(-0.5, -0.5, image.shape[1], image.shape[0])

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from edge_shape.errors import InputError
-from edge_shape.runtime.detector import Detector
+from edge_shape.runtime.detection.detector import Detector
+from edge_shape.runtime.detection.finder import Detection, Finder
+from edge_shape.runtime.detection.verifier import Verifier
 from edge_shape.runtime.face import Face
-from edge_shape.runtime.finder import Finder, Sighting
 from edge_shape.runtime.geometry import Array
-from edge_shape.runtime.inputs import checked_image, checked_square, whole_picture
+from edge_shape.runtime.inputs import checked_image, checked_roi, whole_picture
 from edge_shape.runtime.model import BUNDLED_MODEL, Model
-from edge_shape.runtime.screen import Screen
 
 
 class Landmarker:
@@ -41,27 +41,27 @@ class Landmarker:
         """
         image = checked_image(image)
         if boxes is not None:
-            squares = [checked_square(box, image) for box in boxes]
+            rois = [checked_roi(box, image) for box in boxes]
         elif self.info.needs_boxes:
             raise InputError("this model needs a box round each object: pass `boxes`")
         elif self.info.kind == "object":
-            squares = [whole_picture(image)]
+            rois = [whole_picture(image)]
         else:
             found = sorted(self.finder.find(image), key=lambda seen: -seen.face.score)
             return self.faces_of(image, found)
-        faces = self._guide.locate(image, squares)
-        return self.faces_of(image, list(map(Sighting, faces, squares)))
+        faces = self._guide.locate(image, rois)
+        return self.faces_of(image, list(map(Detection, faces, rois)))
 
     @cached_property
     def finder(self) -> Finder:
-        return Finder(self._guide, Detector(threads=self._threads), Screen(threads=self._threads))
+        return Finder(self._guide, Detector(threads=self._threads), Verifier(threads=self._threads))
 
-    def faces_of(self, image: Array, sightings: Sequence[Sighting]) -> list[Face]:
+    def faces_of(self, image: Array, detections: Sequence[Detection]) -> list[Face]:
         """What the finder saw, with this landmarker's own points."""
         if self._guide is self.model:
-            return [sighting.face for sighting in sightings]
-        own = self.model.locate(image, [sighting.square for sighting in sightings])
+            return [detection.face for detection in detections]
+        own = self.model.locate(image, [detection.roi for detection in detections])
         return [
             Face(face.points, face.errors, seen.score, seen.pose)
-            for face, (seen, _) in zip(own, sightings, strict=True)
+            for face, (seen, _) in zip(own, detections, strict=True)
         ]

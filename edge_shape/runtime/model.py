@@ -14,7 +14,7 @@ from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.model_file import BUNDLED_FOLDER, open_model, read_model
 from edge_shape.runtime.patches import cut_batches
 from edge_shape.runtime.pose import Pose
-from edge_shape.runtime.square import Square, as_complex, as_points
+from edge_shape.runtime.roi import Roi, as_complex, as_points
 
 BUNDLED_MODEL = BUNDLED_FOLDER / "landmarks.onnx"
 
@@ -44,31 +44,31 @@ class Model:
         reference = as_complex(np.array(self.info.reference_shape, np.float32))
         # Least squares written out, as LAPACK would take 3 MB of memory.
         centred = reference - reference.mean()
-        to_turn = centred.conj() / (np.square(np.abs(centred)).sum() or 1)
-        self._square_fit = np.array([1 / len(reference) - reference.mean() * to_turn, to_turn])
+        to_x_axis = centred.conj() / (np.square(np.abs(centred)).sum() or 1)
+        self._roi_fit = np.array([1 / len(reference) - reference.mean() * to_x_axis, to_x_axis])
 
     def run(self, patches: Array) -> Answers:
         """Run the graph on uint8 patches (batch, 1, size, size)."""
         return Answers(*self._session.run(self._outputs, {"patches": patches}))
 
-    def locate(self, image: Array, squares: Sequence[Square]) -> list[Face]:
+    def locate(self, image: Array, rois: Sequence[Roi]) -> list[Face]:
         """One face for each square of a uint8 picture."""
         size, extent = self.info.patch_size, self.info.patch_extent
         faces = []
-        for batch, patches in cut_batches(image, squares, size, extent):
+        for batch, patches in cut_batches(image, rois, size, extent):
             points, errors, scores, head_axes = self.run(patches)
             shapes = as_complex(points)
-            for index, (centre, turn) in enumerate(batch):
+            for index, (centre, x_axis) in enumerate(batch):
                 score, pose = 1.0, None
                 if scores is not None and head_axes is not None:
                     score = scores.item(index)
                     pose = Pose.from_axes(
-                        head_axes[index].tolist(), math.degrees(cmath.phase(turn))
+                        head_axes[index].tolist(), math.degrees(cmath.phase(x_axis))
                     )
-                placed = as_points(shapes[index] * turn + centre)
-                faces.append(Face(placed, errors[index] * abs(turn), score, pose))
+                placed = as_points(shapes[index] * x_axis + centre)
+                faces.append(Face(placed, errors[index] * abs(x_axis), score, pose))
         return faces
 
-    def square_of(self, face: Face) -> Square:
+    def roi_of(self, face: Face) -> Roi:
         """The square that puts this model's mean shape closest to a face that it located."""
-        return Square(*self._square_fit.dot(as_complex(face.points)).tolist())
+        return Roi(*self._roi_fit.dot(as_complex(face.points)).tolist())

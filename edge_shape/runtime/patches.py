@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from edge_shape.runtime.geometry import Array
-from edge_shape.runtime.square import Square
+from edge_shape.runtime.roi import Roi
 
 _TO_GREY = {3: cv2.COLOR_BGR2GRAY, 4: cv2.COLOR_BGRA2GRAY}
 _BILINEAR_FROM_PATCH = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -23,14 +23,14 @@ def to_grey(image: Array) -> Array:
     return image[..., 0] if channels == 1 else cv2.cvtColor(image, _TO_GREY[channels])
 
 
-def cut_patch(image: Array, placement: Array, size: int, extent: float) -> Array:
+def cut_patch(image: Array, affine: Array, size: int, extent: float) -> Array:
     """The (size, size) grey patch, `extent` box sides wide, round a placement (3, 2).
 
     The patch has the picture's dtype, and repeats the picture's edge where it reaches past it.
     Only the pixels under the patch are read, and of a huge face only a sample of them.
     """
     # Plain floats: at this size each NumPy call would cost as much as the warp itself.
-    (xx, xy), (yx, yy), (x, y) = placement.tolist()
+    (xx, xy), (yx, yy), (x, y) = affine.tolist()
     step = extent / size
     shrink = max(1, round(step * math.sqrt(abs(xx * yy - xy * yx))))
     height, width = image.shape[:2]
@@ -51,14 +51,14 @@ def cut_patch(image: Array, placement: Array, size: int, extent: float) -> Array
 
 
 def cut_batches(
-    image: Array, squares: Sequence[Square], size: int, extent: float
-) -> Iterator[tuple[Sequence[Square], Array]]:
+    image: Array, rois: Sequence[Roi], size: int, extent: float
+) -> Iterator[tuple[Sequence[Roi], Array]]:
     """A few squares of a uint8 picture at a time, with their patches (batch, 1, size, size)."""
-    for start in range(0, len(squares), _BATCH):
-        batch = squares[start : start + _BATCH]
+    for start in range(0, len(rois), _BATCH):
+        batch = rois[start : start + _BATCH]
         patches = np.empty((len(batch), 1, size, size), np.uint8)
-        for index, square in enumerate(batch):
-            patches[index, 0] = cut_patch(image, square.placement, size, extent)
+        for index, roi in enumerate(batch):
+            patches[index, 0] = cut_patch(image, roi.affine, size, extent)
         yield batch, patches
 
 

@@ -16,10 +16,10 @@ class Pose(NamedTuple):
     """Positive when it leans clockwise in the picture."""
 
     @classmethod
-    def from_axes(cls, axes: Sequence[Sequence[float]], lean: float = 0) -> Self:
+    def from_axes(cls, axes: Sequence[Sequence[float]], patch_roll: float = 0) -> Self:
         """The pose of a head whose right, down and forward axes (3, 2) look so in a patch.
 
-        `lean` is the patch's own roll in the picture.
+        `patch_roll` is the patch's own roll in the picture.
         """
         (right_x, right_y), (down_x, down_y), (forward_x, forward_y) = axes
         roll = math.atan2(right_y, right_x)
@@ -31,5 +31,7 @@ class Pose(NamedTuple):
         sideways += (down_x * cos + down_y * sin) * math.sin(pitch)
         yaw = math.atan2(sideways, math.hypot(right_x, right_y))
         return cls(
-            math.degrees(yaw), math.degrees(pitch), math.remainder(math.degrees(roll) + lean, 360)
+            math.degrees(yaw),
+            math.degrees(pitch),
+            math.remainder(math.degrees(roll) + patch_roll, 360),
         )

@@ -14,10 +14,10 @@ import numpy as np
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.frame import Frame
 from edge_shape.runtime.geometry import Array
-from edge_shape.runtime.inputs import checked_square
+from edge_shape.runtime.inputs import checked_roi
 from edge_shape.runtime.landmarker import Landmarker
 from edge_shape.runtime.patches import cut_patch
-from edge_shape.runtime.tracker import Tracker
+from edge_shape.runtime.tracking.tracker import Tracker
 from edge_shape.service.scene import Scene
 from edge_shape.sinks.record import json_line
 
@@ -53,11 +53,11 @@ def measure(scene: Scene, model: Path | None, threads: int, seconds: float) -> T
 
     size, extent = landmarker.info.patch_size, landmarker.info.patch_extent
     box = scene.boxes[0]
-    placement = checked_square(box, image).placement
-    patches = cut_patch(image, placement, size, extent)[None, None]
+    affine = checked_roi(box, image).affine
+    patches = cut_patch(image, affine, size, extent)[None, None]
     faces = landmarker.predict(image, [box])
     stages: dict[str, Callable[[], object]] = {
-        "Cut a face's patch": lambda: cut_patch(image, placement, size, extent),
+        "Cut a face's patch": lambda: cut_patch(image, affine, size, extent),
         "Run the model on it": lambda: landmarker.model.run(patches),
         "One face, from box to points": lambda: landmarker.predict(image, [box]),
         "Write its JSON": lambda: json_line(Frame(image, "bench"), faces),

@@ -17,7 +17,7 @@ from edge_shape.runtime.face import Box, Face
 from edge_shape.runtime.frame import Frame
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.landmarker import Landmarker
-from edge_shape.runtime.tracker import Tracker
+from edge_shape.runtime.tracking.tracker import Tracker
 from edge_shape.service.settings import Settings
 from edge_shape.sources.camera import TICK_SECONDS, Waiting
 from edge_shape.sources.folders import is_picture

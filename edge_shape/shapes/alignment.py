@@ -4,12 +4,12 @@ import numpy as np
 
 from edge_shape.runtime.geometry import (
     Array,
+    box_affine,
     box_around,
-    box_placement,
     fit_similarity,
     invert,
-    place,
     similarity,
+    transform_points,
 )
 from edge_shape.shapes import ibug
 from edge_shape.shapes.measures import shape_size
@@ -17,12 +17,12 @@ from edge_shape.shapes.measures import shape_size
 
 def in_own_box(shapes: Array) -> Array:
     """Shapes (..., n, 2) moved and scaled so that their boxes are centred and of unit area."""
-    return place(shapes, invert(box_placement(box_around(shapes))))
+    return transform_points(shapes, invert(box_affine(box_around(shapes))))
 
 
 def align(shapes: Array, reference: Array) -> Array:
     """Shapes (..., n, 2) in the coordinates of the reference that was fitted to each."""
-    return place(shapes, invert(fit_similarity(reference, shapes)))
+    return transform_points(shapes, invert(fit_similarity(reference, shapes)))
 
 
 def reference_shape(shapes: Array, rounds: int = 3) -> Array:
@@ -33,12 +33,12 @@ def reference_shape(shapes: Array, rounds: int = 3) -> Array:
     return reference
 
 
-def face_placement(points: Array, reference: Array) -> Array:
+def face_affine(points: Array, reference: Array) -> Array:
     """The upright placement of a face's box, brows to chin, though its points may be only a few.
 
     `points` is (..., n, 2) with none missing, and `reference` (n, 2) is their mean in that box.
     """
     if len(reference) == ibug.POINT_COUNT and shape_size(reference) > 0.9:
-        return box_placement(box_around(points))
+        return box_affine(box_around(points))
     fitted = fit_similarity(reference, points) @ (1, 1j)
     return similarity(np.abs(fitted[..., 0]) + 0j, fitted[..., 2])

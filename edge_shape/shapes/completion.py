@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge_shape.runtime.geometry import Array, invert, place, similarity
+from edge_shape.runtime.geometry import Array, invert, similarity, transform_points
 from edge_shape.shapes.measures import shape_size
 
 _ROUNDS = 4
@@ -29,12 +29,12 @@ def mean_shape(shapes: Array) -> Array:
     mean = shapes[np.isnan(shapes).sum((1, 2)).argmin()]
     for _ in range(_ROUNDS):
         fits = fit_known(mean, shapes)
-        aligned = np.ma.masked_invalid(place(shapes, invert(fits)))
+        aligned = np.ma.masked_invalid(transform_points(shapes, invert(fits)))
         mean = np.ma.filled(aligned.mean(0), np.nan)
     turns = fits[:, 0] @ (1, 1j)
     with np.errstate(invalid="ignore"):
         angle = np.angle(np.nansum(turns / np.abs(turns)))
-    mean = place(mean, similarity(np.exp(1j * angle), np.array(0j)))
+    mean = transform_points(mean, similarity(np.exp(1j * angle), np.array(0j)))
     centred: Array = (mean - (mean.min(0) + mean.max(0)) / 2) / shape_size(mean)
     return centred
 
@@ -45,17 +45,17 @@ def completed(shapes: Array) -> Array:
         return shapes
     mean, gaps = mean_shape(shapes), np.isnan(shapes)
     known = ~gaps.reshape(len(shapes), -1)
-    filled = np.where(gaps, place(mean, fit_known(mean, shapes)), shapes)
+    filled = np.where(gaps, transform_points(mean, fit_known(mean, shapes)), shapes)
     count = min(_MODES, mean.size // 2, len(shapes) // 2)
     for _ in range(_FILLING_ROUNDS):
         fits = fit_known(mean, filled)
-        offsets = (place(filled, invert(fits)) - mean).reshape(len(shapes), -1)
+        offsets = (transform_points(filled, invert(fits)) - mean).reshape(len(shapes), -1)
         # Probabilistic PCA: the largest mode left out counts as the noise on each coordinate.
         variances, axes = np.linalg.eigh(offsets.T @ offsets / len(offsets))
         modes = axes[:, -count:] * np.sqrt(np.abs(variances[-count:]))
         noise = max(variances[:-count].max(), 1e-10) * np.eye(count)
         normal = np.tensordot(known, modes[:, :, None] * modes[:, None], 1) + noise
         weights = np.linalg.solve(normal, ((offsets * known) @ modes)[..., None])[..., 0]
-        likely = place(mean + (weights @ modes.T).reshape(shapes.shape), fits)
+        likely = transform_points(mean + (weights @ modes.T).reshape(shapes.shape), fits)
         filled = np.where(gaps, likely, shapes)
     return filled

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from edge_shape.runtime.geometry import Array, fit_similarity, place
+from edge_shape.runtime.geometry import Array, fit_similarity, transform_points
 from edge_shape.shapes import ibug
 
 _ROUNDS = 3
@@ -23,7 +23,7 @@ def mirror_pairs(shape: Array) -> list[int] | None:
     for _ in range(_ROUNDS):
         partners = linear_sum_assignment(cdist(shape, mirrored, "sqeuclidean"))[1]
         if len(shape) > 1:
-            mirrored = place(mirrored, fit_similarity(mirrored[partners], shape))
+            mirrored = transform_points(mirrored, fit_similarity(mirrored[partners], shape))
     gap = np.linalg.norm(mirrored[partners] - shape, axis=1).max()
     mutual = (partners[partners] == np.arange(len(shape))).all()
     symmetric = mutual and gap <= _LARGEST_ASYMMETRY * np.ptp(shape, axis=0).max()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from edge_shape.runtime.geometry import Array, invert, place
+from edge_shape.runtime.geometry import Array, invert, transform_points
 from edge_shape.runtime.model_info import ModelInfo
 from edge_shape.training.kernel import KernelExpansion
 from edge_shape.training.kernel_ridge import KernelRidgeCV
@@ -33,15 +33,15 @@ class Stage:
         """The points (count, n, 2) in box coordinates that the regressor's answer stands for."""
         shapes = self.decoder.transform(parameters).reshape(len(parameters), -1, 2)
         if self.relative and start is not None:
-            moved: Array = start + shapes @ reading.placements[:, :2]
+            moved: Array = start + shapes @ reading.affines[:, :2]
             return moved
-        return place(shapes, reading.placements)
+        return transform_points(shapes, reading.affines)
 
 
 def aligned_targets(points: Array, reading: Reading, start: Array | None = None) -> Array:
     """The flat shapes (count, 2n) that a stage must give. With `start`, those of a relative one."""
-    back = invert(reading.placements)
-    shapes = place(points, back) if start is None else (points - start) @ back[:, :2]
+    back = invert(reading.affines)
+    shapes = transform_points(points, back) if start is None else (points - start) @ back[:, :2]
     return shapes.reshape(len(points), -1)
 
 

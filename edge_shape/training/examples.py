@@ -9,11 +9,18 @@ from numpy.random import Generator
 
 from edge_shape.datasets.parallel import Progress, in_parallel, no_progress
 from edge_shape.datasets.sample import Sample, with_images
-from edge_shape.runtime.geometry import Array, box_placement, compose, fit_similarity, invert, place
+from edge_shape.runtime.geometry import (
+    Array,
+    box_affine,
+    compose,
+    fit_similarity,
+    invert,
+    transform_points,
+)
 from edge_shape.runtime.inputs import whole_picture
 from edge_shape.runtime.patches import cut_patch, to_grey
-from edge_shape.shapes.alignment import face_placement
-from edge_shape.training import camera
+from edge_shape.shapes.alignment import face_affine
+from edge_shape.training.augmentation import jitter, relight, roughen, shrink, surroundings
 from edge_shape.training.scheme import Scheme, true_shapes
 
 LEAST_GROUPS = 3
@@ -91,11 +98,11 @@ def make_examples(
         for index, (sample, image) in zip(indices, pictured, strict=True):
             rng = np.random.default_rng([seed, index])
             box = start_box(sample, shapes[index], image, scheme)
-            wobbles = _wobbles(augmentation, wild[index], rng)
-            wobbles[mirrored[index], 0] *= -1
-            placements = compose(wobbles, box)
-            points[index] = place(shapes[index], invert(placements))
-            patches[index] = _film(image, box, placements, augmentation, rng)
+            jitters = _jitters(augmentation, wild[index], rng)
+            jitters[mirrored[index], 0] *= -1
+            affines = compose(jitters, box)
+            points[index] = transform_points(shapes[index], invert(affines))
+            patches[index] = _film(image, box, affines, augmentation, rng)
 
     by_picture = [
         list(run) for _, run in groupby(range(len(samples)), lambda i: samples[i].picture)
@@ -124,42 +131,42 @@ def group_numbers(samples: Sequence[Sample]) -> Array:
 def start_box(sample: Sample, shape: Array, image: Array, scheme: Scheme) -> Array:
     """The placement of the box from which the model will start, before any wobble."""
     if scheme.kind == "object":
-        return box_placement(np.array(sample.box)) if sample.box else whole_picture(image).placement
+        return box_affine(np.array(sample.box)) if sample.box else whole_picture(image).affine
     fitted = fit_similarity(scheme.reference, shape)
     leans = abs(np.angle(fitted[0] @ (1, 1j), deg=True)) > _UPRIGHT_DEGREES
-    return fitted if leans else face_placement(shape, scheme.reference)
+    return fitted if leans else face_affine(shape, scheme.reference)
 
 
-def _wobbles(plan: Augmentation, is_wild: Array, rng: Generator) -> Array:
+def _jitters(plan: Augmentation, is_wild: Array, rng: Generator) -> Array:
     spreads = np.array([plan.shift, plan.scale, plan.degrees])
-    tame, wild = (camera.wobble(rng, plan.copies, *(spreads * times)) for times in (1, 2))
-    wobbles = np.where(is_wild[:, None, None], wild, tame)
-    wobbles[:, :2] += rng.normal(0, plan.stretch, (plan.copies, 2, 2))
+    tame, wild = (jitter(rng, plan.copies, *(spreads * times)) for times in (1, 2))
+    jitters = np.where(is_wild[:, None, None], wild, tame)
+    jitters[:, :2] += rng.normal(0, plan.stretch, (plan.copies, 2, 2))
     if plan.exact_box:
-        wobbles[0] = np.eye(3, 2)
-    return wobbles
+        jitters[0] = np.eye(3, 2)
+    return jitters
 
 
 def _film(
-    image: Array, box: Array, placements: Array, plan: Augmentation, rng: Generator
+    image: Array, box: Array, affines: Array, plan: Augmentation, rng: Generator
 ) -> list[Array]:
     """A patch for each placement, as some camera would have given it."""
     side = float(np.hypot(*box[0]))
-    region, corner = camera.surroundings(image, box, 0.85 * plan.patch_extent)
+    region, corner = surroundings(image, box, 0.85 * plan.patch_extent)
     region = to_grey(region)
     # What the patch cannot show is averaged away once, not for each copy.
     finest = max(1.5 * plan.patch_size / plan.patch_extent, plan.sides[1] if plan.sides else 0)
-    region, into_region = camera.shrink(region, finest / side)
-    placements = compose(placements - [(0, 0), (0, 0), corner], into_region)
+    region, into_region = shrink(region, finest / side)
+    affines = compose(affines - [(0, 0), (0, 0), corner], into_region)
     patches: list[Array] = []
-    for placement in placements:
+    for affine in affines:
         view = region
         if plan.sides:
             wanted = plan.sides[0] * (plan.sides[1] / plan.sides[0]) ** rng.random()
-            view, into_view = camera.shrink(region, wanted / min(side, finest))
-            placement = compose(placement, into_view)
+            view, into_view = shrink(region, wanted / min(side, finest))
+            affine = compose(affine, into_view)
             view = _degraded(view, plan, rng)
-        patch = cut_patch(view, placement, plan.patch_size, plan.patch_extent)
+        patch = cut_patch(view, affine, plan.patch_size, plan.patch_extent)
         is_done = plan.sides or (plan.exact_box and not patches)
         patches.append(patch if is_done else _degraded(patch, plan, rng))
     return patches
@@ -167,5 +174,5 @@ def _film(
 
 def _degraded(image: Array, plan: Augmentation, rng: Generator) -> Array:
     if rng.random() < plan.relit_share:
-        image = camera.relight(image, rng)
-    return camera.roughen(image, rng) if rng.random() < plan.rough_share else image
+        image = relight(image, rng)
+    return roughen(image, rng) if rng.random() < plan.rough_share else image

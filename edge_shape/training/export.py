@@ -44,12 +44,12 @@ def _graph_of(run: Run) -> onnx.ModelProto:
     outputs: dict[str, list[int | str]] = {"points": [BATCH, count, 2], "errors": [BATCH, count]}
     for stage in run.stages:
         tensors = graph.inline(stage.reader.model, **inputs)
-        features, placement = tensors.pop("features"), tensors.pop("placement", None)
+        features, affine = tensors.pop("features"), tensors.pop("placement", None)
         parameters = add_estimator(graph, stage.regressor, features)
         start = inputs["start"] if stage.relative else None
         if stage is run.judged_stage:
             looks = features
-        inputs["start"] = add_points(graph, parameters, stage.decoder, placement, start)
+        inputs["start"] = add_points(graph, parameters, stage.decoder, affine, start)
         for name, tensor in tensors.items():
             outputs[graph.name(tensor, name)] = stage.reader.outputs[name]
     graph.name(inputs["start"], "points")
@@ -62,19 +62,19 @@ def add_points(
     graph: Graph,
     parameters: str,
     decoder: LinearMap,
-    placement: str | None,
+    affine: str | None,
     start: str | None = None,
 ) -> str:
     """Decode shape parameters and place them, as (batch, n, 2). With `start`, they move it."""
     count = len(decoder.bias) // 2
-    if placement is None:
+    if affine is None:
         return graph.add("Reshape", add_estimator(graph, decoder, parameters), [-1, count, 2])
     # The decoder also writes each point's third coordinate, so that placing is one MatMul.
     after_each_point = np.arange(1, count + 1) * 2
     weights = np.insert(decoder.weights, after_each_point, 0, axis=1)
     bias = np.insert(decoder.bias, after_each_point, start is None)
     rows = add_estimator(graph, LinearMap(weights, bias, decoder.bounds), parameters)
-    points = graph.add("MatMul", graph.add("Reshape", rows, [-1, count, 3]), placement)
+    points = graph.add("MatMul", graph.add("Reshape", rows, [-1, count, 3]), affine)
     return points if start is None else graph.add("Add", start, points)
 
 

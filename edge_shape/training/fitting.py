@@ -129,7 +129,7 @@ def _read(
     axes = main_axes(raw.features, plan.axes)
     reader = plan.reader.projected(axes)
     if len(rows) == len(patches):
-        return reader, Reading(axes.transform(raw.features), raw.placements)
+        return reader, Reading(axes.transform(raw.features), raw.affines)
     return reader, reader.read(patches, start)
 
 

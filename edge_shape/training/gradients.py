@@ -32,10 +32,10 @@ class Gradients:
         patch = add_smoothing(graph, view.patch, self.extent * self.unit / size)
         if self.round_each_point:
             assert view.points is not None
-            assert view.placement is not None
-            crops = add_point_crops(graph, patch, view.points, view.placement, size, self.extent)
+            assert view.affine is not None
+            crops = add_point_crops(graph, patch, view.points, view.affine, size, self.extent)
         else:
-            crops = add_crop(graph, patch, view.placement, size, self.extent, padding="border")
+            crops = add_crop(graph, patch, view.affine, size, self.extent, padding="border")
         angles = np.arange(_ORIENTATIONS).reshape(-1, 1, 1, 1) * 2 * np.pi / _ORIENTATIONS
         filters = np.cos(angles) * _SOBEL + np.sin(angles) * _SOBEL.T
         slopes = graph.add("Relu", graph.add("Conv", add_lighting(graph, crops), filters))

@@ -39,9 +39,7 @@ def anchor_points(shapes: Array, anchors: Anchors | None) -> Array:
     return np.stack([shapes[..., list(group), :].mean(-2) for group in anchors], axis=-2)
 
 
-def add_placement(
-    graph: Graph, points: str, reference: Array, anchors: Anchors | None = None
-) -> str:
+def add_affine(graph: Graph, points: str, reference: Array, anchors: Anchors | None = None) -> str:
     """The similarity (batch, 3, 2) that brings `reference` (n, 2) closest to points (batch, n, 2).
 
     The fit is linear in the points, so it is one constant matrix.
@@ -57,7 +55,7 @@ def add_placement(
 def add_crop(
     graph: Graph,
     patch: Patch,
-    placement: str | None,
+    affine: str | None,
     size: int,
     extent: float,
     padding: str = "zeros",
@@ -66,23 +64,23 @@ def add_crop(
 
     `padding`, "zeros" or "border", is what lies outside the patch.
     """
-    if placement is None:
+    if affine is None:
         positions = (_pixel_centres(size, extent) / patch.extent + 0.5) * patch.size - 0.5
         if padding == "border":
             positions = positions.clip(0, patch.size - 1)
         blend = np.maximum(1 - np.abs(positions[:, None] - np.arange(patch.size)), 0)
         return graph.add("MatMul", blend, graph.add("MatMul", patch.tensor, blend.T))
     grid = np.c_[_grid(size, extent), np.ones(size * size)] * (2 / patch.extent)
-    where = graph.add("Reshape", graph.add("MatMul", grid, placement), [-1, size, size, 2])
+    where = graph.add("Reshape", graph.add("MatMul", grid, affine), [-1, size, size, 2])
     return graph.add("GridSample", patch.tensor, where, padding_mode=padding)
 
 
 def add_point_crops(
-    graph: Graph, patch: Patch, points: str, placement: str, size: int, extent: float
+    graph: Graph, patch: Patch, points: str, affine: str, size: int, extent: float
 ) -> str:
     """A crop round each of the points (batch, n, 2), as (batch * n, 1, size, size)."""
     scale = 2 / patch.extent
-    offsets = graph.add("MatMul", np.c_[_grid(size, extent), np.zeros(size**2)] * scale, placement)
+    offsets = graph.add("MatMul", np.c_[_grid(size, extent), np.zeros(size**2)] * scale, affine)
     centres = graph.add("Unsqueeze", graph.add("Mul", points, scale), [2])
     where = graph.add("Add", centres, graph.add("Unsqueeze", offsets, [1]))
     crops = graph.add("GridSample", patch.tensor, where, padding_mode="border")

@@ -9,7 +9,7 @@ import numpy as np
 
 from edge_shape.datasets.sample import Sample, with_images
 from edge_shape.errors import InputError
-from edge_shape.runtime.geometry import fit_similarity, invert, place
+from edge_shape.runtime.geometry import fit_similarity, invert, transform_points
 from edge_shape.training.examples import start_box
 from edge_shape.training.scheme import Scheme, true_shapes
 
@@ -41,7 +41,7 @@ class Layout:
         boxes = np.array(
             [start_box(each, shape, image, scheme) for (each, image), shape in pictured]
         )
-        boxed = place(shapes, invert(boxes))
+        boxed = transform_points(shapes, invert(boxes))
         turns, _, shifts = (fit_similarity(scheme.reference, boxed) @ (1, 1j)).T
         return cls(
             box_pixels=float(np.median(boxes[:, 0, 0])),

@@ -19,7 +19,7 @@ from edge_shape.runtime.session import open_session
 from edge_shape.training.graph import BATCH, Graph
 from edge_shape.training.kernel import blocks
 from edge_shape.training.linear_map import LinearMap
-from edge_shape.training.normaliser import Anchors, Patch, add_placement
+from edge_shape.training.normaliser import Anchors, Patch, add_affine
 
 _BYTES_PER_BATCH = 200_000
 """So few patches at a time that the operators' work stays in the processor's cache."""
@@ -30,7 +30,7 @@ class View:
     """What features may look at. In a cascade's first stage there is only the patch."""
 
     patch: Patch
-    placement: str | None
+    affine: str | None
     points: str | None
     count: int
     """How many points there are."""
@@ -44,7 +44,7 @@ Features = Callable[[Graph, View], str]
 class Reading:
     features: Array
     """(count, d) float32."""
-    placements: Array
+    affines: Array
     """(count, 3, 2): from the stage's aligned coordinates to the box's."""
 
 
@@ -66,13 +66,13 @@ class Reader:
         patches = graph.input("patches", [BATCH, 1, patch_size, patch_size], np.uint8)
         patch = Patch.from_bytes(graph, patches, patch_size, patch_extent)
         outputs: dict[str, list[int | str]] = {"features": [BATCH, "features"]}
-        start, placement, count = None, None, 0
+        start, affine, count = None, None, 0
         if reference is not None:
             count = len(reference)
             start = graph.input("start", [BATCH, count, 2])
-            placement = graph.name(add_placement(graph, start, reference, anchors), "placement")
+            affine = graph.name(add_affine(graph, start, reference, anchors), "placement")
             outputs["placement"] = [BATCH, 3, 2]
-        graph.name(features(graph, View(patch, placement, start, count)), "features")
+        graph.name(features(graph, View(patch, affine, start, count)), "features")
         return cls(graph.model(outputs))
 
     def projected(self, projection: LinearMap) -> "Reader":
@@ -104,9 +104,9 @@ class Reader:
             lambda rows: session.run(names, {name: feed[rows] for name, feed in feeds.items()}),
             blocks(patches, _BYTES_PER_BATCH // patches[0].size + 1),
         )
-        features, *placements = (np.concatenate(parts) for parts in zip(*results, strict=True))
+        features, *affines = (np.concatenate(parts) for parts in zip(*results, strict=True))
         identity = np.broadcast_to(np.eye(3, 2), (len(patches), 3, 2))
-        return Reading(features, placements[0].astype(float) if placements else identity)
+        return Reading(features, affines[0].astype(float) if affines else identity)
 
     @cached_property
     def _session(self) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 from edge_shape.datasets.parallel import Progress, no_progress
 from edge_shape.datasets.sample import Sample
 from edge_shape.errors import InputError
-from edge_shape.runtime.geometry import Array, fit_similarity, place, similarity
+from edge_shape.runtime.geometry import Array, fit_similarity, similarity, transform_points
 from edge_shape.shapes.measures import eye_distance
 from edge_shape.training.bundled import bundled_reader
 from edge_shape.training.cascade import Run, check_patches
@@ -191,4 +191,4 @@ def _face_sides(scheme: Scheme, eye_pixels: float | None) -> tuple[float, float]
 def _usual_place(scheme: Scheme, boxed: Array) -> Array:
     """An object's mean shape at its mean place and size in the box."""
     turns, _, shifts = (fit_similarity(scheme.reference, boxed) @ (1, 1j)).T
-    return place(scheme.reference, similarity(np.abs(turns).mean() + 0j, shifts.mean()))
+    return transform_points(scheme.reference, similarity(np.abs(turns).mean() + 0j, shifts.mean()))

@@ -8,7 +8,7 @@ import numpy as np
 
 from edge_shape.datasets.sample import Sample, with_images
 from edge_shape.errors import InputError
-from edge_shape.runtime.geometry import Array, fit_similarity, invert, place, similarity
+from edge_shape.runtime.geometry import Array, fit_similarity, invert, similarity, transform_points
 from edge_shape.runtime.landmarker import Landmarker
 from edge_shape.runtime.model_info import ModelInfo
 from edge_shape.runtime.patches import to_grey
@@ -17,7 +17,7 @@ from edge_shape.shapes.alignment import in_own_box
 from edge_shape.shapes.completion import completed, fit_known, mean_shape
 from edge_shape.shapes.measures import shape_size
 from edge_shape.shapes.symmetry import face_mirror_pairs, find_eyes, is_ibug
-from edge_shape.training.camera import shrink, surroundings
+from edge_shape.training.augmentation import shrink, surroundings
 
 Kind = Literal["face", "object"]
 
@@ -87,12 +87,14 @@ def work_out_scheme(
         found_pairs = ibug.MIRROR.tolist()
     else:
         landmarker = Landmarker()
-        sightings = _seen_in_face_boxes(samples, landmarker)
-        if not kind and len(sightings) < _LEAST_SHARE_OF_FACES * min(len(samples), _PROBES):
+        detections = _seen_in_face_boxes(samples, landmarker)
+        if not kind and len(detections) < _LEAST_SHARE_OF_FACES * min(len(samples), _PROBES):
             return Scheme("object", mean, mirror=pairs)
         reference = mean
-        if sightings:
-            reference = place(mean, np.median(fit_known(mean, np.array(sightings)), axis=0))
+        if detections:
+            reference = transform_points(
+                mean, np.median(fit_known(mean, np.array(detections)), axis=0)
+            )
         bundled = np.array(landmarker.info.reference_shape)
         found_eyes = find_eyes(reference, bundled[np.array(ibug.EYES)].mean(1))
         found_pairs = face_mirror_pairs(reference)
@@ -125,22 +127,22 @@ def _partners(pairs: Sequence[Sequence[int]], count: int) -> list[int]:
 
 def _levelled(shape: Array, eyes: Sequence[Sequence[int]]) -> Array:
     centres = shape[np.array(eyes)].mean(1)
-    return place(shape, fit_similarity(centres, np.eye(2, k=-1)))
+    return transform_points(shape, fit_similarity(centres, np.eye(2, k=-1)))
 
 
 def _seen_in_face_boxes(samples: Sequence[Sample], landmarker: Landmarker) -> list[Array]:
     """Of a few samples, those whose points lie on a face that is found, in that face's box."""
     probes = np.unique(np.linspace(0, len(samples) - 1, _PROBES).astype(int))
-    sightings = []
+    detections = []
     for sample, image in with_images(samples[index] for index in probes):
         size, centre = shape_size(sample.points), np.nanmean(sample.points, axis=0) @ (1, 1j)
         region, corner = surroundings(image, similarity(size + 0j, centre), _PROBE_REACH)
         region, into_region = shrink(to_grey(region), _PROBE_SHAPE_PIXELS / float(size))
-        points = place(sample.points - corner, into_region)
+        points = transform_points(sample.points - corner, into_region)
         for face in landmarker.predict(region):
-            boxed = place(points, invert(landmarker.model.square_of(face).placement))
+            boxed = transform_points(points, invert(landmarker.model.roi_of(face).affine))
             fits = _FACE_SHAPE_SIZES[0] < shape_size(boxed) < _FACE_SHAPE_SIZES[1]
             if fits and np.abs(np.nanmean(boxed, axis=0)).max() < 0.5:
-                sightings.append(boxed)
+                detections.append(boxed)
                 break
-    return sightings
+    return detections

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from edge_shape.errors import InputError
-from edge_shape.runtime.geometry import Array, fit_similarity, place
+from edge_shape.runtime.geometry import Array, fit_similarity, transform_points
 from edge_shape.shapes.alignment import align, reference_shape
 from edge_shape.training.kernel import blocks
 
@@ -108,7 +108,7 @@ class MeanShape(ViewEstimator):
 
 def laid_on(estimates: Array, true_shapes: Array) -> Array:
     """Each estimate moved, scaled and rotated onto its true shape, by least squares."""
-    return place(estimates, fit_similarity(estimates, true_shapes))
+    return transform_points(estimates, fit_similarity(estimates, true_shapes))
 
 
 def checked_shapes(shapes: ArrayLike) -> Array:

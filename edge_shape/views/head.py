@@ -6,7 +6,7 @@ Lengths are in box sides: x and y from the centre of the face's box, and depth i
 import cv2
 import numpy as np
 
-from edge_shape.runtime.geometry import Array, compose, invert, place, similarity
+from edge_shape.runtime.geometry import Array, compose, invert, similarity, transform_points
 
 # Slices of a plain head, from crown to chin: y, half the width, and the depth in the middle.
 _SLICES = np.array(
@@ -43,18 +43,20 @@ def turn(image: Array, points: Array, estimate: Array, box: Array) -> tuple[Arra
 
     `box` is the face's placement. The head stays where the estimate is, so the background slides.
     """
-    boxed, wanted = place(np.array([points, estimate]), invert(box))
+    boxed, wanted = transform_points(np.array([points, estimate]), invert(box))
     flat, lean, depths = _fit_camera(boxed, wanted)
     flat = compose(flat, box)
     # Along these axes each row of the head slides within itself.
     axes = similarity(np.exp(1j * np.angle(lean @ (1, 1j))), np.array(0j))
-    slid = _STEPS + np.hypot(*lean) * _depth(place(_GRID, axes))
+    slid = _STEPS + np.hypot(*lean) * _depth(transform_points(_GRID, axes))
     seen = np.array([np.interp(_STEPS, row, _STEPS) for row in np.maximum.accumulate(slid, 1)])
-    origins: Array = place(np.dstack([seen, _GRID[..., 1]]), compose(axes, box)).astype(np.float32)
+    origins: Array = transform_points(np.dstack([seen, _GRID[..., 1]]), compose(axes, box)).astype(
+        np.float32
+    )
     into_picture, edge = compose(_FROM_GRID, compose(axes, flat)).T, cv2.BORDER_REPLICATE
     origins = cv2.warpAffine(origins, into_picture, image.shape[1::-1], borderMode=edge)
     turned = cv2.remap(image, origins, None, cv2.INTER_LINEAR, borderMode=edge)
-    return turned, place(boxed + depths[:, None] * lean, flat)
+    return turned, transform_points(boxed + depths[:, None] * lean, flat)
 
 
 def _fit_camera(points: Array, wanted: Array) -> tuple[Array, Array, Array]:

@@ -11,9 +11,9 @@ from numpy.random import Generator
 
 from edge_shape.datasets import Sample
 from edge_shape.errors import InputError
-from edge_shape.runtime.geometry import Array, fit_similarity, invert, place
+from edge_shape.runtime.geometry import Array, fit_similarity, invert, transform_points
 from edge_shape.runtime.patches import cut_patch
-from edge_shape.shapes.alignment import align, face_placement
+from edge_shape.shapes.alignment import align, face_affine
 from edge_shape.training.scheme import Scheme, work_out_scheme
 from edge_shape.views.view_set import View, ViewSet
 from edge_shape.views.warp import show_as
@@ -70,10 +70,10 @@ def synthetic_samples(
 
 def _portrait(face: Sample, scheme: Scheme) -> Sample:
     """The face and its surroundings, cut out at one size."""
-    box, size = face_placement(face.points, scheme.reference), _PORTRAIT_SIDES * _PIXELS_PER_SIDE
+    box, size = face_affine(face.points, scheme.reference), _PORTRAIT_SIDES * _PIXELS_PER_SIDE
     return replace(
         face,
-        points=place(face.points, invert(box)) * _PIXELS_PER_SIDE + (size - 1) / 2,
+        points=transform_points(face.points, invert(box)) * _PIXELS_PER_SIDE + (size - 1) / 2,
         box=None,
         render=lambda: cut_patch(face.grey(), box, size, _PORTRAIT_SIDES),
     )

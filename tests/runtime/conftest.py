@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
-from edge_shape.runtime.geometry import compose, place, similarity
+from edge_shape.runtime.geometry import compose, similarity, transform_points
 from edge_shape.shapes import ibug
 from edge_shape.shapes.measures import eye_distance, percent_of_eye_distance
-from edge_shape.training.camera import shrink
+from edge_shape.training.augmentation import shrink
 
 
 @dataclass
@@ -22,14 +22,14 @@ class Actor:
     def paste(self, canvas, x, y, eye_px=10, degrees=0):
         """Draw the head with its centre at x, y, and return its points there."""
         small, into = shrink(self.image, eye_px / eye_distance(self.points, ibug.EYES))
-        centre = place(self.points, into).mean(0)
-        turn = np.exp(1j * np.radians(degrees))
-        move = similarity(turn, complex(x, y) - turn * complex(*centre))
+        centre = transform_points(self.points, into).mean(0)
+        x_axis = np.exp(1j * np.radians(degrees))
+        move = similarity(x_axis, complex(x, y) - x_axis * complex(*centre))
         head = cv2.warpAffine(small, move.T, canvas.shape[1::-1], flags=cv2.INTER_CUBIC)
         mask = np.zeros(canvas.shape[:2], np.uint8)
         cv2.ellipse(mask, ((x, y - 0.4 * eye_px), (3 * eye_px, 4 * eye_px), degrees), 1, cv2.FILLED)
         cv2.copyTo(head, mask, canvas)
-        return place(self.points, compose(into, move))
+        return transform_points(self.points, compose(into, move))
 
 
 @pytest.fixture(scope="session")

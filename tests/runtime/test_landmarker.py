@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from edge_shape import EdgeShapeError
-from edge_shape.runtime.detector import Detector, Tile, tiles_of, tiles_over
-from edge_shape.runtime.screen import Screen
-from edge_shape.runtime.square import Square, distinct_faces
+from edge_shape.runtime.detection.detector import Detector, Tile, tiles_of, tiles_over
+from edge_shape.runtime.detection.verifier import Verifier
+from edge_shape.runtime.roi import Roi, nms_with_parts
 
 EYES = [[(204, 101), (247, 104)], [(222, 190), (307, 187)]]
 
@@ -182,25 +182,25 @@ def test_a_face_on_the_seam_of_tiles_is_proposed_as_in_the_whole(actors, room):
     actors[0].paste(scene := room(), 160, 120, 8)
     detector = Detector()
     tiled = detector.propose(scene, tiles_of(240, 320, 160))
-    assert tiled[0].square.gap_to(detector.propose(scene)[0].square) < 0.15
+    assert tiled[0].roi.gap_to(detector.propose(scene)[0].roi) < 0.15
 
 
 def test_the_screen_tells_faces_from_their_background_in_any_batch(actors, room):
     actors[0].paste(scene := room(), 160, 120, 8)
-    face = Detector().propose(scene)[0].square
-    squares = [Square(complex(x, 40), face.turn) for x in range(20, 300, 10)] + [face]
-    screen = Screen()
-    *others, on_face = logits = screen.logits(scene, squares)
+    face = Detector().propose(scene)[0].roi
+    rois = [Roi(complex(x, 40), face.x_axis) for x in range(20, 300, 10)] + [face]
+    screen = Verifier()
+    *others, on_face = logits = screen.logits(scene, rois)
     assert max(others) < 0 < on_face
-    alone = [screen.logits(scene, [square])[0] for square in squares]
+    alone = [screen.logits(scene, [roi])[0] for roi in rois]
     assert logits == pytest.approx(alone, abs=1e-3)
     assert screen.logits(scene, []) == []
 
 
 def test_a_small_face_beside_a_large_one_is_dropped_only_if_faint():
-    squares = [Square(0j, 200), Square(160 + 0j, 20)]
-    assert distinct_faces(squares, [12, 0.5]) == [0]
-    assert distinct_faces(squares, [12, 4]) == [0, 1]
+    rois = [Roi(0j, 200), Roi(160 + 0j, 20)]
+    assert nms_with_parts(rois, [12, 0.5]) == [0]
+    assert nms_with_parts(rois, [12, 4]) == [0, 1]
 
 
 def test_the_runtime_imports_only_the_base_install():

@@ -9,9 +9,9 @@ import pytest
 
 from edge_shape import Landmarker
 from edge_shape.errors import ModelError
-from edge_shape.runtime.detector import BUNDLED_DETECTOR, Detector
+from edge_shape.runtime.detection.detector import BUNDLED_DETECTOR, Detector
+from edge_shape.runtime.detection.verifier import BUNDLED_VERIFIER, Verifier
 from edge_shape.runtime.model import BUNDLED_MODEL
-from edge_shape.runtime.screen import BUNDLED_SCREEN, Screen
 
 BUNDLED = BUNDLED_MODEL.read_bytes()
 
@@ -49,7 +49,9 @@ def test_a_bad_model_is_named(tmp_path, make, cause):
         Landmarker(tmp_path / "bad.onnx")
 
 
-@pytest.mark.parametrize(("kind", "path"), [(Detector, BUNDLED_DETECTOR), (Screen, BUNDLED_SCREEN)])
+@pytest.mark.parametrize(
+    ("kind", "path"), [(Detector, BUNDLED_DETECTOR), (Verifier, BUNDLED_VERIFIER)]
+)
 def test_a_damaged_part_of_the_finder_is_named(tmp_path, kind, path):
     (tmp_path / path.name).write_bytes(path.read_bytes()[:5000])
     with pytest.raises(ModelError, match=f"{path.name} is damaged"):
@@ -73,7 +75,7 @@ def test_external_data_is_refused_even_where_it_exists(tmp_path, monkeypatch):
 
 
 def test_the_bundled_files_are_small_and_standard():
-    paths = BUNDLED_MODEL, BUNDLED_DETECTOR, BUNDLED_SCREEN
+    paths = BUNDLED_MODEL, BUNDLED_DETECTOR, BUNDLED_VERIFIER
     assert sum(path.stat().st_size for path in paths) <= 4_000_000
     for path in paths:
         model = onnx.load(path)

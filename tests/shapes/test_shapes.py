@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from edge_shape.runtime.geometry import fit_similarity, place, similarity
+from edge_shape.runtime.geometry import fit_similarity, similarity, transform_points
 from edge_shape.shapes import ibug
-from edge_shape.shapes.alignment import align, face_placement
+from edge_shape.shapes.alignment import align, face_affine
 from edge_shape.shapes.completion import completed, fit_known, mean_shape
 from edge_shape.shapes.measures import eye_distance, mean_point_error, shape_size
 from edge_shape.shapes.symmetry import find_eyes, is_ibug, mirror_pairs
@@ -11,7 +11,7 @@ from edge_shape.shapes.symmetry import find_eyes, is_ibug, mirror_pairs
 rng = np.random.default_rng(0)
 BASE = rng.normal(size=(12, 2))
 POSES = similarity(rng.uniform(5, 50, 80) * np.exp(7j * rng.random(80)), rng.normal(0, 99, 80) + 0j)
-SHAPES = place(
+SHAPES = transform_points(
     BASE + np.tensordot(rng.normal(0, 0.1, (80, 2)), rng.normal(size=(2, 12, 2)), 1), POSES
 )
 GAPPY = np.where(rng.random((80, 12, 1)) < 0.15, np.nan, SHAPES)
@@ -34,7 +34,7 @@ def test_the_mean_shape_ignores_pose_and_gaps():
 
 def test_missing_points_are_filled_in_far_better_than_by_the_mean():
     filled, gaps = completed(GAPPY), np.isnan(GAPPY)
-    by_mean = place(BASE, fit_known(BASE, GAPPY))
+    by_mean = transform_points(BASE, fit_known(BASE, GAPPY))
     np.testing.assert_array_equal(filled[~gaps], SHAPES[~gaps])
     assert np.abs(filled - SHAPES)[gaps].mean() < 0.5 * np.abs(by_mean - SHAPES)[gaps].mean()
 
@@ -63,5 +63,5 @@ def test_a_lopsided_scheme_has_no_pairs_and_a_mouth_no_eyes(face):
 def test_a_few_points_give_the_whole_faces_box(face):
     few = face[[36, 45, 30, 48, 54]]
     np.testing.assert_allclose(
-        face_placement(few * 40 + 7, few), [(40, 0), (0, 40), (7, 7)], atol=1e-9
+        face_affine(few * 40 + 7, few), [(40, 0), (0, 40), (7, 7)], atol=1e-9
     )

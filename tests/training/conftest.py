@@ -6,7 +6,7 @@ import pytest
 
 from edge_shape.datasets import read_dataset
 from edge_shape.datasets.formats import pts
-from edge_shape.runtime.geometry import place, similarity
+from edge_shape.runtime.geometry import similarity, transform_points
 from edge_shape.training.recipes import train
 from edge_shape.training.scheme import work_out_scheme
 
@@ -26,7 +26,9 @@ def draw_kite():
         rng = np.random.default_rng(seed)
         turn = rng.uniform(24, 32) * np.exp(1j * rng.normal(0, 0.15))
         shift = 48 + 36j + rng.normal(0, 4, 2) @ (1, 1j)
-        points = place(KITE + rng.normal(0, 0.04, KITE.shape), similarity(np.array(turn), shift))
+        points = transform_points(
+            KITE + rng.normal(0, 0.04, KITE.shape), similarity(np.array(turn), shift)
+        )
         image = rng.normal(60, 3, (72, 96)).astype(np.uint8)
         fine = np.round(points * 16).astype(np.int32)
         cv2.fillPoly(image, [fine[:4]], 200, cv2.LINE_AA, shift=4)
@@ -66,5 +68,5 @@ def faces(tmp_path_factory, portraits, landmarker, seven_points):
             move = cv2.getRotationMatrix2D(points.mean(0), degrees, 30 / np.ptp(points[:, 0]))
             move[:, 2] += 60 - points.mean(0)
             image = cv2.warpAffine(cv2.GaussianBlur(portrait, (5, 5), 0), move, (120, 120))
-            save(folder, f"face{person}x{index}", image, place(points, move.T))
+            save(folder, f"face{person}x{index}", image, transform_points(points, move.T))
     return folder

@@ -9,7 +9,7 @@ from edge_shape import Landmarker, Tracker
 from edge_shape.datasets import Sample, read_dataset
 from edge_shape.errors import InputError
 from edge_shape.evaluation import protocol, scores
-from edge_shape.runtime.geometry import box_around, place
+from edge_shape.runtime.geometry import box_around, transform_points
 from edge_shape.service.bench import measure
 from edge_shape.service.scene import Scene
 from edge_shape.shapes.measures import mean_point_error
@@ -70,7 +70,9 @@ def test_objects_may_lie_at_any_angle(kites, draw_kite):
         turn = cv2.getRotationMatrix2D((48, 36), seed * 137.5, 1)
         turn[1, 2] += 12
         image = cv2.warpAffine(image, turn, (96, 96), borderValue=60)
-        return Sample(Path(str(seed)), place(points, turn.T), str(seed), render=lambda: image)
+        return Sample(
+            Path(str(seed)), transform_points(points, turn.T), str(seed), render=lambda: image
+        )
 
     samples = list(map(turned, range(20)))
     landmarker = Landmarker(model_bytes(train(samples, work_out_scheme(samples, kind="object"))))

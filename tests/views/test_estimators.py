@@ -6,7 +6,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_score
 
 from edge_shape.errors import InputError
-from edge_shape.runtime.geometry import fit_similarity, place, similarity
+from edge_shape.runtime.geometry import fit_similarity, similarity, transform_points
 from edge_shape.shapes.alignment import align
 from edge_shape.shapes.measures import mean_point_error
 from edge_shape.training.kernel import gram, unit_gamma
@@ -114,7 +114,9 @@ def test_estimates_lie_where_their_inputs_do(turned, method):
     estimator = METHODS[method]().fit(X, y)
     estimates, move = estimator.predict(X), similarity(np.array(0.1 - 7j), np.array(900 + 40j))
     assert_allclose(fit_similarity(X, estimates) - np.eye(3, 2), 0, atol=1e-8)
-    assert_allclose(estimator.predict(place(X, move)), place(estimates, move), atol=1e-6)
+    assert_allclose(
+        estimator.predict(transform_points(X, move)), transform_points(estimates, move), atol=1e-6
+    )
 
 
 @each_method
@@ -122,7 +124,9 @@ def test_where_the_targets_lay_does_not_matter(turned, method):
     X, y = turned
     rng = np.random.default_rng(0)
     moves = similarity(*(rng.normal(size=(2, len(y), 2)) @ (1, 1j)))
-    first, second = (METHODS[method]().fit(X, targets) for targets in (y, place(y, moves)))
+    first, second = (
+        METHODS[method]().fit(X, targets) for targets in (y, transform_points(y, moves))
+    )
     assert_allclose(first.predict(X), second.predict(X), atol=1e-6)
 
 

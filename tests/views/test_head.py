@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from edge_shape.runtime.geometry import box_around, place, similarity
+from edge_shape.runtime.geometry import box_around, similarity, transform_points
 from edge_shape.shapes import ibug
 from edge_shape.shapes.measures import mean_point_error, percent_of_eye_distance
 from edge_shape.training.scheme import Scheme
@@ -27,7 +27,7 @@ def turned(points, side):
 
 
 def test_no_turn_changes_nothing(reference):
-    points, image = place(reference, BOX), cv2.GaussianBlur(NOISE, (0, 0), 2)
+    points, image = transform_points(reference, BOX), cv2.GaussianBlur(NOISE, (0, 0), 2)
     same_image, same_points = turn(image, points, points, BOX)
     assert_allclose(same_points, points)
     assert_allclose(same_image.astype(int), image, atol=2)
@@ -35,7 +35,7 @@ def test_no_turn_changes_nothing(reference):
 
 @pytest.mark.parametrize("side", [1, -1])
 def test_a_turn_hides_the_far_ear_and_explains_most_of_the_change(reference, side):
-    image, points = np.zeros((300, 300, 3), np.uint8), place(reference, BOX)
+    image, points = np.zeros((300, 300, 3), np.uint8), transform_points(reference, BOX)
     far, near = 0, 1
     for channel, x in [(far, 150 + 53 * side), (near, 150 - 53 * side)]:
         image[130:140, x - 1 : x + 2, channel] = 200
@@ -47,7 +47,7 @@ def test_a_turn_hides_the_far_ear_and_explains_most_of_the_change(reference, sid
 
 @pytest.mark.parametrize("chosen", [[36, 45, 30], [27, 28, 29], [36, 39, 42, 45], range(48, 68)])
 def test_few_points_make_no_wild_turn(reference, chosen):
-    points = place(reference[list(chosen)], BOX)
+    points = transform_points(reference[list(chosen)], BOX)
     estimate = points + np.random.default_rng(0).normal(0, 0.1, points.shape)
     image = np.broadcast_to(np.linspace(0, 255, 300).astype(np.uint8), (300, 300)).copy()
     change = turn(image, points, estimate, BOX)[0].astype(int) - image

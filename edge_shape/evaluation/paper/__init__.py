@@ -1,1 +1,0 @@
-"""The baselines and experiments of Rivera and Martinez's "Learning Deformable Shape Manifolds"."""

@@ -1,0 +1,91 @@
+"""Where a face is, in plain complex numbers: x + iy. For one face they beat arrays many times."""
+
+import math
+from collections.abc import Sequence
+from itertools import chain, compress
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+
+from edge_shape.runtime.geometry import Array
+
+_SAME_FACE_OVERLAP = 0.35
+_FACE_RADIUS, _HEAD_RADIUS = 0.6, 0.9
+"""In sides. The second takes in the ears and hair."""
+_PART_SIZE, _FAINT_SCORE = 0.6, 0.15
+"""As shares of the whole face's."""
+
+
+class Roi(NamedTuple):
+    """A face's box, which may lean. It sends a face's own point z to `centre + turn * z`."""
+
+    centre: complex
+    x_axis: complex
+    """Its length is the side in pixels and its angle the lean."""
+
+    @classmethod
+    def from_box(cls, x: float, y: float, width: float, height: float) -> Self:
+        return cls(complex(x + width / 2, y + height / 2), math.sqrt(width * height))
+
+    @property
+    def affine(self) -> Array:
+        centre, x_axis = self
+        return np.array(
+            ((x_axis.real, x_axis.imag), (-x_axis.imag, x_axis.real), (centre.real, centre.imag))
+        )
+
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        """The upright box with this centre and side."""
+        side = abs(self.x_axis)
+        return self.centre.real - side / 2, self.centre.imag - side / 2, side, side
+
+    def gap_to(self, other: "Roi") -> float:
+        """How far apart two squares are in place and size, in sides."""
+        side, other_side = abs(self.x_axis), abs(other.x_axis)
+        return (abs(self.centre - other.centre) + abs(side - other_side)) / min(side, other_side)
+
+
+def centres_and_axes(rois: Sequence[tuple[complex, complex]]) -> Array:
+    """(2, count) complex. `np.array` takes three times as long on named tuples."""
+    return np.fromiter(chain.from_iterable(rois), complex).reshape(-1, 2).T
+
+
+def nms(rois: Sequence[tuple[complex, complex]], scores: Sequence[float]) -> list[int]:
+    """The indices of the best square on each face, best first, of those scored above zero."""
+    if len(rois) < 2:
+        return [index for index, score in enumerate(scores) if score > 0]
+    centres, x_axes = centres_and_axes(rois)
+    sides = np.abs(x_axes)
+    boxes = np.column_stack([centres.real - sides / 2, centres.imag - sides / 2, sides, sides])
+    kept = cv2.dnn.NMSBoxes(boxes.tolist(), scores, 0, _SAME_FACE_OVERLAP)
+    return [int(index) for index in kept]
+
+
+def nms_with_parts(rois: Sequence[Roi], scores: Sequence[float]) -> list[int]:
+    """As `distinct`, less any small square inside a better one, or faint beside it.
+
+    An eye or an ear can pass for a tiny face.
+    """
+    kept = nms(rois, scores)
+    if len(kept) < 2:
+        return kept
+    centres, x_axes = centres_and_axes(rois)[:, kept]
+    sides, ranks = np.abs(x_axes), np.array(scores)[kept]
+    is_part = np.zeros(len(kept), bool)
+    for whole in np.flatnonzero(_PART_SIZE * sides > sides.min()):
+        radii = np.where(ranks < _FAINT_SCORE * ranks[whole], _HEAD_RADIUS, _FACE_RADIUS)
+        is_inside = np.abs(centres - centres[whole]) < radii * sides[whole]
+        is_part |= is_inside & (sides < _PART_SIZE * sides[whole]) & (ranks < ranks[whole])
+    return list(compress(kept, ~is_part))
+
+
+def as_complex(points: Array) -> Array:
+    """A view of float32 points (..., 2) as complex numbers (...)."""
+    return points.view(np.complex64)[..., 0]
+
+
+def as_points(numbers: Array) -> Array:
+    """A view of complex64 numbers (...) as float32 points (..., 2)."""
+    return numbers[..., None].view(np.float32)
