@@ -65,3 +65,11 @@ def test_a_few_points_give_the_whole_faces_box(face):
     np.testing.assert_allclose(
         face_affine(few * 40 + 7, few), [(40, 0), (0, 40), (7, 7)], atol=1e-9
     )
+
+
+def test_the_mirror_swaps_left_and_right_in_the_points_names():
+    other = {"left": "right", "right": "left"}
+    swapped = ["_".join(other.get(word, word) for word in name.split("_")) for name in ibug.NAMES]
+    assert swapped == [ibug.NAMES[point] for point in ibug.MIRROR]
+    assert len(set(ibug.NAMES)) == ibug.POINT_COUNT
+    assert all(ibug.NAMES[point].startswith("right_eye") for point in ibug.EYES[0])
