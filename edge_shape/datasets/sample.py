@@ -6,6 +6,7 @@ from pathlib import Path
 
 from edge_shape.runtime.face import Box
 from edge_shape.runtime.geometry import Array
+from edge_shape.runtime.patches import to_grey
 from edge_shape.sources.pictures import read_picture
 
 
@@ -22,10 +23,27 @@ class Sample:
     """For a synthetic sample: makes its grey pixels, in place of reading `picture`."""
     origin: str = ""
     """The label's file and its place there, for messages."""
+    names: tuple[str, ...] | None = None
+    """The points' names, if the labels give any. They are the same throughout a set."""
+    video: str | None = None
+    """The same for all the frames of one video, and None for a photo."""
+    frame: int | None = None
+    """The picture's place in that video. Frames with close numbers may be near copies."""
+    load: Callable[[], Array] | None = None
+    """For a frame that has no file of its own: gives its BGR pixels, in place of `picture`."""
+
+    def image(self) -> Array:
+        """The picture as BGR uint8, or a synthetic sample's grey pixels.
+
+        It is read afresh, so that a set is never in memory whole.
+        """
+        make = self.render or self.load
+        return make() if make else read_picture(self.picture)
 
     def grey(self) -> Array:
-        """The picture as grey uint8, read afresh so that a set is never in memory whole."""
-        return self.render() if self.render else read_picture(self.picture, grey=True)
+        """The picture as grey uint8."""
+        make = self.render or self.load
+        return to_grey(make()) if make else read_picture(self.picture, grey=True)
 
 
 def with_images(samples: Iterable[Sample]) -> Iterator[tuple[Sample, Array]]:
@@ -36,5 +54,5 @@ def with_images(samples: Iterable[Sample]) -> Iterator[tuple[Sample, Array]]:
             yield sample, sample.render()
             continue
         if image is None or sample.picture != path:
-            path, image = sample.picture, read_picture(sample.picture)
+            path, image = sample.picture, sample.image()
         yield sample, image
