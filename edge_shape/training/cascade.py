@@ -47,7 +47,7 @@ def aligned_targets(points: Array, reading: Reading, start: Array | None = None)
 
 @dataclass(frozen=True, eq=False)
 class PointErrors:
-    """Each point's expected error: its usual one, times how hard the crop looks."""
+    """Each point's expected error: its usual one, times how hard the crop error_features."""
 
     difficulty: KernelExpansion
     usual: LinearMap
@@ -56,7 +56,7 @@ class PointErrors:
     def calibrate(
         cls, features: Array, distances: Array, groups: Array, typical: Array | slice = slice(None)
     ) -> "PointErrors":
-        """From `Run.judged_stage`'s features and held-out errors (count, n), NaN where unknown.
+        """From `Run.error_stage`'s features and held-out errors (count, n), NaN where unknown.
 
         On the `typical` rows, the mean expected error comes out as the mean true one.
         """
@@ -79,13 +79,14 @@ class Run:
     """All that training learned."""
 
     stages: Sequence[Stage]
-    errors: PointErrors
+    errors: PointErrors | None
+    """None if the last stage's reader gives `errors` itself."""
     info: ModelInfo
     check_patches: Array
-    """(count, P, P) uint8: real samples, on which export checks its graph."""
+    """(count, P, P) or (count, 3, P, P) uint8: real samples, on which export checks its graph."""
 
     @property
-    def judged_stage(self) -> Stage:
+    def error_stage(self) -> Stage:
         """The one whose features give the expected errors: the last to regress the whole shape."""
         return [stage for stage in self.stages if not stage.relative][-1]
 
@@ -96,10 +97,13 @@ class Run:
             reading = stage.reader.read(patches, points)
             features = reading.features.astype(np.float64)
             points = stage.points(stage.regressor.predict(features), reading, points)
-            if stage is self.judged_stage:
-                looks = features
+            if stage is self.error_stage:
+                error_features = features
         assert points is not None
-        return points, self.errors.usual.transform(self.errors.difficulty.predict(looks))
+        if self.errors is None:
+            assert reading.errors is not None
+            return points, reading.errors
+        return points, self.errors.usual.transform(self.errors.difficulty.predict(error_features))
 
 
 def check_patches(patches: Array, wanted: Array | None = None) -> Array:

@@ -11,7 +11,7 @@ from edge_shape.errors import EdgeShapeError
 from edge_shape.files import replacing
 from edge_shape.runtime.model import Model
 from edge_shape.runtime.model_file import seal
-from edge_shape.runtime.model_info import METADATA_KEY, ModelInfo
+from edge_shape.runtime.model_info import FORMAT_VERSION, METADATA_KEY, ModelInfo
 from edge_shape.runtime.session import open_session
 from edge_shape.shapes.measures import shape_size
 from edge_shape.training.cascade import Run
@@ -19,6 +19,7 @@ from edge_shape.training.converters import add_estimator
 from edge_shape.training.graph import BATCH, Graph
 from edge_shape.training.kernel_ridge import without_samples
 from edge_shape.training.linear_map import LinearMap
+from edge_shape.training.reader import with_channels
 
 TOLERANCE = 0.0005
 """How far the graph may be from the estimators, as a fraction of the shape's size."""
@@ -40,21 +41,23 @@ def model_bytes(run: Run) -> bytes:
 def _graph_of(run: Run) -> onnx.ModelProto:
     graph = Graph()
     size, count = run.info.patch_size, run.info.point_count
-    inputs = {"patches": graph.input("patches", [BATCH, 1, size, size], np.uint8)}
+    channels = 1 if run.info.channels == 1 else "channels"
+    inputs = {"patches": graph.input("patches", [BATCH, channels, size, size], np.uint8)}
     outputs: dict[str, list[int | str]] = {"points": [BATCH, count, 2], "errors": [BATCH, count]}
-    for stage in run.stages:
-        tensors = graph.inline(stage.reader.model, **inputs)
+    for index, stage in enumerate(run.stages):
+        tensors = graph.inline(stage.reader.model, f"stage{index}/", **inputs)
         features, affine = tensors.pop("features"), tensors.pop("placement", None)
         parameters = add_estimator(graph, stage.regressor, features)
         start = inputs["start"] if stage.relative else None
-        if stage is run.judged_stage:
-            looks = features
+        if stage is run.error_stage:
+            error_features = features
         inputs["start"] = add_points(graph, parameters, stage.decoder, affine, start)
         for name, tensor in tensors.items():
             outputs[graph.name(tensor, name)] = stage.reader.outputs[name]
     graph.name(inputs["start"], "points")
-    difficulty = add_estimator(graph, run.errors.difficulty, looks)
-    graph.name(add_estimator(graph, run.errors.usual, difficulty), "errors")
+    if run.errors:
+        difficulty = add_estimator(graph, run.errors.difficulty, error_features)
+        graph.name(add_estimator(graph, run.errors.usual, difficulty), "errors")
     return graph.model(outputs)
 
 
@@ -81,7 +84,8 @@ def add_points(
 def check_model(model: onnx.ModelProto, run: Run) -> float:
     """The largest distance between graph and estimators, in shape sizes. Raises past TOLERANCE."""
     session = open_session(model.SerializeToString())
-    points, errors = session.run(["points", "errors"], {"patches": run.check_patches[:, None]})
+    feeds = {"patches": with_channels(run.check_patches)}
+    points, errors = session.run(["points", "errors"], feeds)
     true_points, true_errors = run.predict(run.check_patches)
     distances = np.maximum(np.linalg.norm(points - true_points, axis=-1), abs(errors - true_errors))
     size = shape_size(np.array(run.info.reference_shape)) or 1
@@ -95,7 +99,8 @@ def check_model(model: onnx.ModelProto, run: Run) -> float:
 
 
 def _sealed(model: onnx.ModelProto, info: ModelInfo) -> bytes:
-    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(asdict(info))})
+    fields = asdict(replace(info, format_version=FORMAT_VERSION))
+    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(fields)})
     return seal(model.SerializeToString())
 
 
@@ -123,7 +128,7 @@ def reduced(run: Run) -> Run:
             samples = stage.regressor.centres_
             stages[index] = replace(stage, regressor=without_samples(stage.regressor, samples))
             # The expected errors' centres are means of a few of this stage's crops.
-            if stage is run.judged_stage:
+            if errors and stage is run.error_stage:
                 errors = replace(errors, difficulty=without_samples(errors.difficulty, samples))
     note = {"Reduced": "each centre is a blend of all crops; any error above is the full model's"}
     info = replace(run.info, details=run.info.details | note)

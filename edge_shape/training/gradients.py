@@ -6,7 +6,7 @@ import numpy as np
 
 from edge_shape.training.graph import Graph
 from edge_shape.training.normaliser import add_crop, add_lighting, add_point_crops, add_smoothing
-from edge_shape.training.reader import View
+from edge_shape.training.reader import FeatureInputs
 
 _ORIENTATIONS = 8
 _SOBEL = np.outer([1, 2, 1], [-1, 0, 1]) / 8
@@ -26,16 +26,16 @@ class Gradients:
     round_each_point: bool = False
     """Take one crop round each point, in place of one round the whole shape."""
 
-    def __call__(self, graph: Graph, view: View) -> str:
+    def __call__(self, graph: Graph, inputs: FeatureInputs) -> str:
         # Neighbouring cells overlap by half, and the gradient filters use up a pixel on each side.
         size = (self.cells + 1) * self.cell_pixels + 2
-        patch = add_smoothing(graph, view.patch, self.extent * self.unit / size)
+        patch = add_smoothing(graph, inputs.patch, self.extent * self.unit / size)
         if self.round_each_point:
-            assert view.points is not None
-            assert view.affine is not None
-            crops = add_point_crops(graph, patch, view.points, view.affine, size, self.extent)
+            assert inputs.points is not None
+            assert inputs.affine is not None
+            crops = add_point_crops(graph, patch, inputs.points, inputs.affine, size, self.extent)
         else:
-            crops = add_crop(graph, patch, view.affine, size, self.extent, padding="border")
+            crops = add_crop(graph, patch, inputs.affine, size, self.extent, padding="border")
         angles = np.arange(_ORIENTATIONS).reshape(-1, 1, 1, 1) * 2 * np.pi / _ORIENTATIONS
         filters = np.cos(angles) * _SOBEL + np.sin(angles) * _SOBEL.T
         slopes = graph.add("Relu", graph.add("Conv", add_lighting(graph, crops), filters))
@@ -44,5 +44,7 @@ class Gradients:
         roots = graph.add("Flatten", graph.add("Sqrt", graph.add("Add", pooled, _FLOOR)))
         features = graph.add("LpNormalization", roots)
         if self.round_each_point:
-            return graph.add("Reshape", features, [-1, view.count * _ORIENTATIONS * self.cells**2])
+            return graph.add(
+                "Reshape", features, [-1, inputs.count * _ORIENTATIONS * self.cells**2]
+            )
         return features

@@ -49,9 +49,12 @@ class Graph:
         self.nodes.append(helper.make_node("Identity", [tensor], [name]))
         return name
 
-    def inline(self, model: onnx.ModelProto, **inputs: str) -> dict[str, str]:
-        """Add a whole model, fed by the named tensors. Returns the tensors of its outputs."""
-        prefix = f"part{len(self.nodes)}/"
+    def inline(self, model: onnx.ModelProto, prefix: str = "", /, **inputs: str) -> dict[str, str]:
+        """Add a whole model, fed by the named tensors. Returns the tensors of its outputs.
+
+        Its tensors keep their names, behind `prefix`.
+        """
+        prefix = prefix or f"part{len(self.nodes)}/"
         part = compose.add_prefix_graph(model.graph, prefix)
         feeds = {item.name: inputs[item.name.removeprefix(prefix)] for item in part.input}
         for node in part.node:

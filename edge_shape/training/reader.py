@@ -1,8 +1,9 @@
 """Readers: the ONNX graphs that give a stage its features.
 
 A reader takes `patches` and, unless it is a cascade's first, `start` (batch, n, 2): the points that
-the stage before found. It gives `features` (batch, d) and, if it re-aligns, `placement`
-(batch, 3, 2). Any further outputs become outputs of the exported model.
+the stage before found. It gives `features` (batch, d) and, if it re-aligns, the affine transform
+`placement` (batch, 3, 2). Any further outputs become outputs of the exported model, in which the
+tensors of stage i's reader are named `stage{i}/{name}`.
 """
 
 from collections.abc import Callable
@@ -26,7 +27,7 @@ _BYTES_PER_BATCH = 200_000
 
 
 @dataclass(frozen=True)
-class View:
+class FeatureInputs:
     """What features may look at. In a cascade's first stage there is only the patch."""
 
     patch: Patch
@@ -36,7 +37,8 @@ class View:
     """How many points there are."""
 
 
-Features = Callable[[Graph, View], str]
+View = FeatureInputs
+Features = Callable[[Graph, FeatureInputs], str]
 """Adds the operators that compute features (batch, d), and returns their tensor."""
 
 
@@ -46,6 +48,13 @@ class Reading:
     """(count, d) float32."""
     affines: Array
     """(count, 3, 2): from the stage's aligned coordinates to the box's."""
+    errors: Array | None = None
+    """(count, n): the expected errors, from a reader that gives them."""
+
+
+def with_channels(patches: Array) -> Array:
+    """Patches (count, P, P) or (count, channels, P, P) as the latter, which graphs take."""
+    return patches[:, None] if patches.ndim == 3 else patches
 
 
 class Reader:
@@ -72,7 +81,7 @@ class Reader:
             start = graph.input("start", [BATCH, count, 2])
             affine = graph.name(add_affine(graph, start, reference, anchors), "placement")
             outputs["placement"] = [BATCH, 3, 2]
-        graph.name(features(graph, View(patch, affine, start, count)), "features")
+        graph.name(features(graph, FeatureInputs(patch, affine, start, count)), "features")
         return cls(graph.model(outputs))
 
     def projected(self, projection: LinearMap) -> "Reader":
@@ -94,9 +103,9 @@ class Reader:
         }
 
     def read(self, patches: Array, start: Array | None = None) -> Reading:
-        """Run on uint8 patches (count, P, P), from the points `start` (count, n, 2)."""
-        names = [name for name in ("features", "placement") if name in self.outputs]
-        feeds = {"patches": patches[:, None]}
+        """Run on uint8 patches, grey or BGR, from the points `start` (count, n, 2)."""
+        names = [name for name in ("features", "placement", "errors") if name in self.outputs]
+        feeds = {"patches": with_channels(patches)}
         if start is not None:
             feeds["start"] = start.astype(np.float32)
         session = self._session
@@ -104,9 +113,10 @@ class Reader:
             lambda rows: session.run(names, {name: feed[rows] for name, feed in feeds.items()}),
             blocks(patches, _BYTES_PER_BATCH // patches[0].size + 1),
         )
-        features, *affines = (np.concatenate(parts) for parts in zip(*results, strict=True))
+        read = dict(zip(names, map(np.concatenate, zip(*results, strict=True)), strict=True))
         identity = np.broadcast_to(np.eye(3, 2), (len(patches), 3, 2))
-        return Reading(features, affines[0].astype(float) if affines else identity)
+        affines = read.get("placement", identity).astype(float, copy=False)
+        return Reading(read["features"], affines, read.get("errors"))
 
     @cached_property
     def _session(self) -> Any:

@@ -21,7 +21,7 @@ from edge_shape.training.linear_map import LinearMap
 from edge_shape.training.pointwise import PointwiseRidge
 from edge_shape.training.reader import Reader
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _VERSION_KEY = "edge_shape_run_version"
 _DESCRIPTION, _ARRAYS = "run.json", "arrays.npz"
 _EXPANSION = "centres", "gamma", "dual_coef", "intercept", "holds_samples"
@@ -74,7 +74,7 @@ def save_run(run: Run, folder: Path) -> None:
 
 def load_run(folder: Path) -> Run:
     description = _read_description(folder)
-    if description.pop(_VERSION_KEY) != FORMAT_VERSION:
+    if description.pop(_VERSION_KEY) not in range(1, FORMAT_VERSION + 1):
         raise InputError(f"{folder} was written by a newer edge-shape: upgrade to open it")
     try:
         packed = (folder / _ARRAYS).read_bytes()

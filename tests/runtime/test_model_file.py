@@ -37,7 +37,7 @@ def with_a_flipped_bit():
         (lambda: BUNDLED[:5000], "damaged"),
         (with_a_flipped_bit, "checksum"),
         (BUNDLED_DETECTOR.read_bytes, "not a landmark model"),
-        (lambda: with_metadata(format_version=2, new_field=1), "upgrade edge-shape"),
+        (lambda: with_metadata(format_version=99, new_field=1), "upgrade edge-shape"),
         (lambda: with_metadata(format_version="one"), "damaged metadata"),
         (lambda: with_metadata(reference_shape=[[0, 0]]), "inputs and outputs"),
         (lambda: with_metadata(patch_size=32), "inputs and outputs"),

@@ -57,7 +57,7 @@ def test_another_tools_folder_is_no_place_for_a_run(kite_run, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"edge_shape_run_version": 2}, "newer"),
+        ({"edge_shape_run_version": 3}, "newer"),
         ({"crc32": 0}, "damaged"),
         ({"errors": {"kind": "os.system"}}, "damaged"),
         ({"stages": []}, "damaged"),
