@@ -2,20 +2,24 @@
 
 import math
 from collections.abc import Iterable
+from typing import TypeVar, cast
 
-import cv2
 import numpy as np
 
 from edge_shape.errors import InputError
-from edge_shape.runtime.geometry import Array
+from edge_shape.runtime.gain import AutoGain
+from edge_shape.runtime.picture import Picture, Yuv420
 from edge_shape.runtime.roi import Roi
 
+_Picture = TypeVar("_Picture", bound=Picture)
 _LARGEST_BOX = 100
 """In picture sides. Beyond it a box is surely in other units."""
 
 
-def checked_image(image: Array) -> Array:
-    """A grey, BGR or BGRA array as uint8."""
+def checked_image(image: _Picture, gain: AutoGain | None = None) -> _Picture:
+    """Planes as they are, or a grey, BGR or BGRA array as uint8. A video's frames share `gain`."""
+    if isinstance(image, Yuv420):
+        return image
     if not isinstance(image, np.ndarray):
         raise InputError(f"the picture must be a NumPy array, not {type(image).__name__}")
     if not image.size or image.shape[2:] not in ((), (1,), (3,), (4,)) or image.ndim < 2:
@@ -24,17 +28,10 @@ def checked_image(image: Array) -> Array:
         return image
     if image.dtype != np.uint16:
         raise InputError(f"the picture must be uint8 or uint16, not {image.dtype}")
-    return to_eight_bits(image)
+    return cast(_Picture, (gain or AutoGain())(image))
 
 
-def to_eight_bits(image: Array) -> Array:
-    """Scale uint16 by the bits in use, as cameras store 10 or 12 bits in 16."""
-    colours = image[..., :3] if image.ndim == 3 else image
-    bits = max(8, int(colours.max()).bit_length())
-    return cv2.convertScaleAbs(image, alpha=255 / (2**bits - 1))
-
-
-def checked_roi(box: Iterable[float], image: Array) -> Roi:
+def checked_roi(box: Iterable[float], image: Picture) -> Roi:
     try:
         x, y, width, height = numbers = tuple(map(float, box))
     except (TypeError, ValueError):
@@ -55,5 +52,5 @@ def checked_roi(box: Iterable[float], image: Array) -> Roi:
     return Roi.from_box(x, y, width, height)
 
 
-def whole_picture(image: Array) -> Roi:
+def whole_picture(image: Picture) -> Roi:
     return Roi.from_box(-0.5, -0.5, image.shape[1], image.shape[0])

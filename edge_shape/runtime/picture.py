@@ -1,33 +1,76 @@
 """A frame as cameras and decoders give it, converted to BGR only where it is read."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Self
 
 import cv2
+import numpy as np
 
 from edge_shape.runtime.geometry import Array
+
+LumaWeights = tuple[float, float]
+"""Kr and Kb: the shares of red and of blue in the luma."""
+BT601: LumaWeights = 0.299, 0.114
+BT709: LumaWeights = 0.2126, 0.0722
+BT2020: LumaWeights = 0.2627, 0.0593
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Yuv420:
-    """uint8 planes: luma, and two of chroma at half its size, rounded up."""
+    """uint8 planes: luma, and two of chroma at half its size, rounded up. The default is JPEG's."""
 
     y: Array
     u: Array
     v: Array
+    limited: bool = False
+    """Whether `y` runs from 16 to 235, as in most video, and not from 0 to 255."""
+    matrix: LumaWeights = BT601
 
     @property
     def shape(self) -> tuple[int, int, int]:
         return self.y.shape[0], self.y.shape[1], 3
 
+    @property
+    def nbytes(self) -> int:
+        return self.y.nbytes + self.u.nbytes + self.v.nbytes
+
     def __getitem__(self, region: tuple[slice, slice]) -> Array:
-        """These rows and columns in BGR."""
+        """These rows and columns in BGR. The slices have no step."""
         (top, bottom, _), (left, right, _) = map(slice.indices, region, self.y.shape)
+        if bottom <= top or right <= left:
+            return np.empty((*self.y[region].shape, 3), np.uint8)
         halves = slice(top // 2, (bottom + 1) // 2), slice(left // 2, (right + 1) // 2)
-        chroma = cv2.merge((self.v[halves], self.u[halves]))
-        chroma = cv2.resize(chroma, None, None, 2, 2, cv2.INTER_NEAREST)
-        chroma = chroma[top % 2 : bottom - top // 2 * 2, left % 2 : right - left // 2 * 2]
-        return cv2.cvtColor(cv2.merge((self.y[region], chroma)), cv2.COLOR_YCrCb2BGR)
+        u, v = self.u[halves], self.v[halves]
+        rows, columns = 2 * u.shape[0], 2 * u.shape[1]
+        luma = self.y[top & -2 : (top & -2) + rows, left & -2 : (left & -2) + columns]
+        inside = slice(top % 2, bottom - (top & -2)), slice(left % 2, right - (left & -2))
+        if self.limited and self.matrix == BT601 and luma.shape == (rows, columns):
+            return cv2.cvtColorTwoPlane(luma, cv2.merge((u, v)), cv2.COLOR_YUV2BGR_NV12)[inside]
+        pixels = cv2.merge((luma[inside], _doubled(u)[inside], _doubled(v)[inside]))
+        return cv2.transform(pixels, _to_bgr(self.limited, self.matrix), pixels)
+
+    def map_planes(self, change: Callable[[Array], Array]) -> Self:
+        return replace(self, y=change(self.y), u=change(self.u), v=change(self.v))
 
 
 Picture = Array | Yuv420
 """Grey, BGR or BGRA uint8, or planes. `picture[rows, columns]` is an array either way."""
+
+
+def _doubled(plane: Array) -> Array:
+    """Three times as quick as `cv2.resize`."""
+    return cv2.merge((plane, plane)).reshape(len(plane), -1).repeat(2, 0)
+
+
+@cache
+def _to_bgr(limited: bool, matrix: LumaWeights) -> Array:
+    """(3, 4): the affine map from Y, U and V."""
+    red, blue = matrix
+    to_blue, to_red = np.array([1, 2 - 2 * blue, 0]), np.array([1, 0, 2 - 2 * red])
+    to_green = ((1, 0, 0) - red * to_red - blue * to_blue) / (1 - red - blue)
+    linear = np.array([to_blue, to_green, to_red])
+    if limited:
+        linear *= 255 / 219, 255 / 224, 255 / 224
+    return np.column_stack([linear, -linear @ (16 * limited, 128, 128)]).astype(np.float32)

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from edge_shape.errors import InputError
+from edge_shape.runtime.gain import AutoGain
 from edge_shape.runtime.geometry import Array
-from edge_shape.runtime.inputs import to_eight_bits
 from edge_shape.runtime.patches import to_grey
 from edge_shape.sources.headers import declared_size, map_file
 
@@ -33,7 +33,7 @@ def read_picture(path: Path | str, *, grey: bool = False) -> Array:
         image = None
     if image is None:
         raise InputError(f"{path}: the picture is truncated or damaged")
-    image = _in_eight_bits(image)
+    image = image if image.dtype == np.uint8 else AutoGain()(image)
     if grey:
         return to_grey(image)
     return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image[..., :3]
@@ -44,12 +44,3 @@ def check_size(name: Path | str, width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         limit = f"{MAX_PIXELS // 10**6} megapixels"
         raise InputError(f"{name}: {width}x{height} is past the limit of {limit}; shrink it first")
-
-
-def _in_eight_bits(image: Array) -> Array:
-    if image.dtype == np.uint8:
-        return image
-    if image.dtype.kind == "f":
-        image = np.nan_to_num(image, posinf=0)
-        image *= 255 / max(image.max(), 1)
-    return to_eight_bits(image.clip(min=0))
