@@ -38,8 +38,8 @@ class AutoGain:
         values, levels = self._curve + np.array([[0], [0.5]])
         if image.dtype == np.uint16:
             table = np.interp(np.arange(int(image.max()) + 1), values, levels).astype(np.uint8)
-            return table[image]
-        return np.nan_to_num(np.interp(image, values, levels), copy=False).astype(np.uint8)
+            return np.asarray(table[image])
+        return np.asarray(np.nan_to_num(np.interp(image, values, levels), copy=False), np.uint8)
 
 
 def _adapted(curve: Array, own: Array) -> Array:
@@ -47,7 +47,7 @@ def _adapted(curve: Array, own: Array) -> Array:
     kept = np.ptp(np.interp(own[0, 1:3], *curve))
     if kept < (1 - _MOST_LOST_CONTRAST) * np.ptp(own[1, 1:3]):
         return own
-    return curve + _ADAPTATION * (own - curve)
+    return np.asarray(curve + _ADAPTATION * (own - curve))
 
 
 def _tone_curve(image: Array) -> Array | None:

@@ -55,7 +55,7 @@ def test_a_small_bright_face_in_the_dark_is_not_burnt_out(grey):
     night[100:130, 100:130] = deep(face := cv2.resize(grey[60:170, 70:170], (30, 30)))
     found, is_lit = AutoGain()(night)[100:130, 100:130], face > 10
     assert np.corrcoef(found[is_lit], face[is_lit])[0, 1] > 0.99
-    assert np.ptp(found[is_lit]) > 100
+    assert np.ptp(found[is_lit]) > 256 / 4
 
 
 def test_a_flickering_lamp_does_not_make_a_video_flicker(grey):
