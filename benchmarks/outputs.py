@@ -9,7 +9,7 @@ import socket
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -23,6 +23,7 @@ from benchmarks.common import print_table
 from edge_shape import Face, Landmarker
 from edge_shape.runtime.frame import Frame
 from edge_shape.runtime.model_info import ModelInfo
+from edge_shape.runtime.result import Result
 from edge_shape.service.scene import Scene
 from edge_shape.sinks.outputs import output_sink
 from edge_shape.sinks.preview import PreviewSink
@@ -31,7 +32,7 @@ from edge_shape.sinks.unix_socket import SocketSink, connect
 CASES = [(640, 480, 0), (640, 480, 1), (640, 480, 10), (3840, 2160, 200)]
 FILES = [".jsonl", ".csv", ".jpg", ".png", ".mp4", ".avi", ".webm", ".gif"]
 
-Write = Callable[[Frame, Sequence[Face]], object]
+Write = Callable[[Result], object]
 
 
 @contextmanager
@@ -62,8 +63,8 @@ def to_broker(url: str) -> Iterator[Write]:
 
 @contextmanager
 def to_preview(info: ModelInfo, *, watched: bool) -> Iterator[Write]:
-    def write_and_view(frame: Frame, faces: Sequence[Face]) -> None:
-        sink.write(frame, faces)
+    def write_and_view(result: Result) -> None:
+        sink.write(result)
         viewer.request("GET", f"/frame?{url.query}")
         viewer.getresponse().read()
 
@@ -79,7 +80,7 @@ def milliseconds(output: Callable, frames: list[Frame], faces: list[Face], count
         write = stack.enter_context(output())
         start = time.process_time()
         for index in range(count):
-            write(replace(frames[index % len(frames)], index=index), faces)
+            write(Result(replace(frames[index % len(frames)], index=index), faces))
     return 1000 * (time.process_time() - start) / count
 
 

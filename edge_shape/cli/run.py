@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from edge_shape.cli.progress import Progress
-from edge_shape.service.settings import OUTPUTS, SEARCH, SOURCE, TABLE, load_settings
+from edge_shape.service.settings import GROUPS, TABLE, load_settings, option_of
 from edge_shape.service.stopping import Stopper
 from edge_shape.sources.urls import without_secrets
 
@@ -75,20 +75,20 @@ def _build_parser() -> _Parser:
         allow_abbrev=False,
     )
     parser.add_argument("--config", type=Path, metavar="FILE", help="read settings from TOML")
-    groups = {title: parser.add_argument_group(title) for title in (SOURCE, SEARCH, OUTPUTS)}
+    groups = {title: parser.add_argument_group(title) for title in GROUPS}
     for name, setting in TABLE.items():
         if not (group := groups.get(setting.metadata["group"])):
             continue
-        option = name.replace("_", "-")
-        flags = ["-o", "--output"] if name == "output" else [f"--{option}"]
-        how: dict[str, Any] = {"metavar": setting.metadata["form"]}
+        option = option_of(name)
+        flags = ["-o", option] if name == "output" else [option]
+        how: dict[str, Any] = {"metavar": setting.metadata["form"], "dest": name}
         if name == "source":
-            flags, how = [name], how | {"nargs": "*"}
+            flags, how = [name], {"metavar": option, "nargs": "*"}
         elif setting.default is True:
-            flags, how = [f"--no-{option}"], {"action": "store_false", "dest": name}
+            flags, how = [f"--no{option[1:]}"], {"action": "store_false", "dest": name}
         elif setting.default is False:
             how = {"action": "store_true"}
-        elif setting.default == ():
+        elif setting.default == () or name == "zones":
             how["action"] = "append"
         group.add_argument(*flags, help=setting.metadata["about"], **how)
     return parser

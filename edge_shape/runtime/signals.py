@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from edge_shape.runtime.pose import Pose
+
 
 class Signals(NamedTuple):
     """Each from 0 to 1, or None where that part is hidden, turned away or too small."""
@@ -14,4 +16,25 @@ class Signals(NamedTuple):
     facing: float | None = None
 
 
+class FacingTarget(NamedTuple):
+    """The least and greatest head angles, in degrees, of someone who faces a thing."""
+
+    yaw: tuple[float, float]
+    pitch: tuple[float, float]
+
+
 UNKNOWN = Signals()
+
+AT_CAMERA = FacingTarget(yaw=(-22, 22), pitch=(-40, 20))
+"""Pitch reaches further down, as cameras hang above people and people keep their heads level.
+
+A level head 1.5 m from a camera at 2.5 m is pitched 30 degrees below its line of sight.
+"""
+
+
+def facing(pose: Pose, target: FacingTarget = AT_CAMERA) -> float:
+    """1 in the middle of the target and 0.5 at its edges. It keeps falling, so that it ranks."""
+    (left, right), (low, high) = target
+    across = (2 * pose.yaw - left - right) / (right - left)
+    up = (2 * pose.pitch - low - high) / (high - low)
+    return 1 / (1 + across**4 + up**4)

@@ -17,6 +17,7 @@ from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.inputs import checked_roi
 from edge_shape.runtime.landmarker import Landmarker
 from edge_shape.runtime.patches import cut_patch
+from edge_shape.runtime.result import Result
 from edge_shape.runtime.tracking.tracker import Tracker
 from edge_shape.service.scene import Scene
 from edge_shape.sinks.record import json_line
@@ -60,7 +61,7 @@ def measure(scene: Scene, model: Path | None, threads: int, seconds: float) -> T
         "Cut a face's patch": lambda: cut_patch(image, affine, size, extent),
         "Run the model on it": lambda: landmarker.model.run(patches),
         "One face, from box to points": lambda: landmarker.predict(image, [box]),
-        "Write its JSON": lambda: json_line(Frame(image, "bench"), faces),
+        "Write its JSON": lambda: json_line(Result(Frame(image, "bench"), faces)),
     }
     if detector:
         stages["Search a whole frame"] = lambda: detector.propose(image)
@@ -106,7 +107,7 @@ def _track(landmarker: Landmarker, scene: Scene, seconds: float) -> tuple[list[f
         frame = Frame(scene.frame(index), "bench", index, index / _CAMERA_FPS)
         start = time.perf_counter()
         faces = follow(frame.image, frame.seconds)
-        json_line(frame, faces)
+        json_line(Result(frame, faces))
         times.append(_milliseconds_since(start))
         counts.append(len(faces))
     return times, counts

@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -15,13 +16,14 @@ import cv2
 from edge_shape.errors import ConfigError, InputError, OutputError, printable
 from edge_shape.runtime.face import Box
 from edge_shape.runtime.landmarker import Landmarker
+from edge_shape.runtime.result import Result
 from edge_shape.service.notify import Notifier
 from edge_shape.service.outputs import choose_outputs
-from edge_shape.service.results import Event, Pipeline, Result
+from edge_shape.service.results import Outcome, Pipeline
 from edge_shape.service.settings import Settings, check_suits_model
 from edge_shape.service.stopping import INTERRUPTED, Stopper
 from edge_shape.sinks.sink import Sink
-from edge_shape.sources.camera import CameraRequest, Waiting
+from edge_shape.sources.camera import TICK_SECONDS, CameraRequest, Waiting
 
 if TYPE_CHECKING:
     from edge_shape.sources.live import LiveSource
@@ -54,7 +56,7 @@ def run(
     check_suits_model(settings, landmarker.info)
     pipeline = Pipeline(settings, landmarker, threads, boxes)
     loop = _Loop(stopper, report, files)
-    sink = choose_outputs(settings, landmarker.info, files)
+    sink = choose_outputs(settings, landmarker.info, files, landmarker)
     stopper.has_outputs = True
     try:
         with ExitStack() as stack:
@@ -63,11 +65,11 @@ def run(
                 loop.feed(pipeline.live(stack.enter_context(_live_source(settings, threads))), sink)
                 return 0
             loop.feed(pipeline.files(files), stack.enter_context(sink))
-            if stopper.signal == signal.SIGINT or not loop.results:
+            if (loop.was_stopped and stopper.signal == signal.SIGINT) or not loop.results:
                 raise _DiscardOutputs
     except (BrokenPipeError, _DiscardOutputs):
         pass
-    if stopper.signal and not settings.is_live:
+    if loop.was_stopped and not settings.is_live:
         return INTERRUPTED if stopper.signal == signal.SIGINT else 0
     if loop.results and settings.output and "-" not in settings.output and sys.stderr.isatty():
         found = f"{_count(loop.faces, landmarker.info.kind)} in {_count(loop.results, 'frame')}"
@@ -81,24 +83,31 @@ class _Loop:
     def __init__(self, stopper: Stopper, report: Report, files: Sequence[Path]) -> None:
         self.results = self.faces = self.failures = 0
         self._stopper, self._report, self._file_count = stopper, report, len(files)
+        self.was_stopped = False
         self._files_begun = 0
         self._notifier = Notifier()
         self._away: str | None = None
 
-    def feed(self, events: Iterable[Event], sink: Sink) -> None:
+    def feed(self, outcomes: Iterable[Outcome], sink: Sink) -> None:
         self._notifier.alive()
-        for event in events:
+        for outcome in outcomes:
             if self._stopper.signal:
                 self._notifier.stopping()
+                self.was_stopped = True
                 return
-            if isinstance(event, Result):
-                self._stopper.write(sink, event.frame, event.faces)
-                self._note_result(event)
-            elif isinstance(event, Waiting):
-                self._note_absence(event.reason, sink)
+            if isinstance(outcome, Result):
+                self._stopper.write(sink, outcome)
+                self._note_result(outcome)
+            elif isinstance(outcome, Waiting):
+                self._note_absence(outcome.reason, sink)
             else:
-                log.error("%s", event)
+                log.error("%s", outcome)
                 self.failures += 1
+            self._notifier.alive()
+        self.was_stopped = bool(self._stopper.signal)
+        sink.source_ended()
+        while sink.lingers and self.results and not self._stopper.signal:
+            time.sleep(TICK_SECONDS)
             self._notifier.alive()
 
     def _note_result(self, result: Result) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from edge_shape.errors import ConfigError, InputError
 from edge_shape.files import expand_home, follow_links
+from edge_shape.runtime.landmarker import Landmarker
 from edge_shape.runtime.model import BUNDLED_MODEL
 from edge_shape.runtime.model_info import ModelInfo
 from edge_shape.service.settings import Settings
@@ -23,7 +24,9 @@ def targets(settings: Settings) -> list[str]:
     return list(settings.output or ([] if is_served else ["-"]))
 
 
-def choose_outputs(settings: Settings, info: ModelInfo, files: Sequence[Path]) -> Sink:
+def choose_outputs(
+    settings: Settings, info: ModelInfo, files: Sequence[Path], landmarker: Landmarker | None = None
+) -> Sink:
     """All of them as one sink, checked but not opened. Each kind is imported only if it is used."""
     sinks = list(_file_sinks(settings, info, files))
     if settings.socket:
@@ -49,11 +52,13 @@ def choose_outputs(settings: Settings, info: ModelInfo, files: Sequence[Path]) -
             )
         )
     if settings.preview:
-        sinks.append(_preview(settings, info, paced=not (sinks or settings.is_live)))
+        sinks.append(_preview(settings, info, landmarker, paced=not (sinks or settings.is_live)))
     return AllOf(sinks)
 
 
-def _preview(settings: Settings, info: ModelInfo, *, paced: bool) -> Sink:
+def _preview(
+    settings: Settings, info: ModelInfo, landmarker: Landmarker | None, *, paced: bool
+) -> Sink:
     from edge_shape.sinks.preview import PreviewSink
 
     (host, port), token = settings.preview_address, settings.preview_token

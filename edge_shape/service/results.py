@@ -8,15 +8,16 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from edge_shape.errors import ConfigError, InputError
-from edge_shape.runtime.face import Box, Face
+from edge_shape.runtime.face import Box
 from edge_shape.runtime.frame import Frame
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.landmarker import Landmarker
+from edge_shape.runtime.result import Result
 from edge_shape.runtime.tracking.tracker import Tracker
 from edge_shape.service.settings import Settings
 from edge_shape.sources.camera import TICK_SECONDS, Waiting
@@ -30,14 +31,7 @@ _BATCH_BYTES = 600_000
 """Small frames are decoded several at a time, as each hand-over between threads has a cost."""
 
 
-class Result(NamedTuple):
-    frame: Frame
-    faces: list[Face]
-    frame_count: int | None = None
-    """About how many frames its file has."""
-
-
-Event = Result | Waiting | InputError
+Outcome = Result | Waiting | InputError
 """An InputError here is one bad file, which does not stop the others."""
 
 
@@ -54,7 +48,7 @@ class Pipeline:
         width, height = settings.size or (None, None)
         self._view = View(width=width, height=height, rotate=settings.rotate, flip=settings.flip)
 
-    def files(self, paths: Sequence[Path]) -> Iterator[Event]:
+    def files(self, paths: Sequence[Path]) -> Iterator[Outcome]:
         """Pictures are shared out among threads. A video is decoded on one and tracked on this."""
         for are_pictures, group in itertools.groupby(paths, is_picture):
             if are_pictures:
@@ -66,7 +60,7 @@ class Pipeline:
                 except InputError as error:
                     yield error
 
-    def live(self, frames: Iterable[Frame | Waiting]) -> Iterator[Event]:
+    def live(self, frames: Iterable[Frame | Waiting]) -> Iterator[Outcome]:
         tracker = Tracker(self._landmarker, smooth=self._settings.smooth)
         for frame in frames:
             try:
@@ -81,7 +75,7 @@ class Pipeline:
         except InputError as error:
             return error
 
-    def _video(self, path: Path) -> Iterator[Event]:
+    def _video(self, path: Path) -> Iterator[Outcome]:
         tracker = Tracker(self._landmarker, smooth=self._settings.smooth)
         pace = Pace(self._settings.fps)
         with Video(path, max(self._threads - 1, 1)) as video, ExitStack() as stack:
@@ -97,14 +91,14 @@ class Pipeline:
         boxes = self._boxes[Path(frame.source)] if self._boxes else self._settings.box
         try:
             if self._boxes or boxes:
-                return Result(frame, self._landmarker.predict(image, boxes), count)
+                return Result(frame, self._landmarker.predict(image, boxes), frame_count=count)
             part, corner = self._region_of(image)
         except InputError as error:
             raise InputError(f"{frame.source}: {error}") from error
         faces = tracker.update(part, frame.seconds) if tracker else self._landmarker.predict(part)
         if corner is not None:
             faces = [replace(face, points=face.points + corner) for face in faces]
-        return Result(frame, faces, count)
+        return Result(frame, faces, frame_count=count)
 
     def _region_of(self, image: Array) -> tuple[Array, Array | None]:
         if not self._settings.region:

@@ -8,13 +8,15 @@ from typing import Any
 
 from edge_shape.errors import ConfigError
 from edge_shape.runtime.model_info import ModelInfo
+from edge_shape.runtime.signals import AT_CAMERA, FacingTarget
 from edge_shape.service import values
 from edge_shape.service.values import Rectangle
 from edge_shape.sources.urls import is_url, without_secrets
 
 FORMAT_VERSION = 1
-SOURCE, SEARCH, OUTPUTS, SECRET = "source", "search", "outputs", "secret"
+SOURCE, SEARCH, EVENTS, OUTPUTS, SECRET = "source", "search", "events", "outputs", "secret"
 """Groups of settings. A secret has no option, since any user can read a command line."""
+GROUPS = SOURCE, SEARCH, EVENTS, OUTPUTS
 
 
 def _option(group: str, parse: Callable[[object], object], form: str, about: str) -> dict[str, Any]:
@@ -69,6 +71,16 @@ class Settings:
     threads: int | None = field(default=None, metadata=_option(
         SEARCH, values.number(int, 1, 256), "N",
         "how many cores to use (all, up to 8)"))
+
+    zones: Mapping[str, Rectangle] = field(default_factory=dict, metadata=_option(
+        EVENTS, values.zones, "NAME=X,Y,W,H",
+        "count the people in this part apart; may be repeated"))
+    facing_target: FacingTarget = field(default=AT_CAMERA, metadata=_option(
+        EVENTS, values.facing_target, "YAW,YAW,PITCH,PITCH",
+        "the head angles that count as facing (-22,22,-40,20: the camera)"))
+    events_only: bool = field(default=False, metadata=_option(
+        EVENTS, values.flag, "",
+        "write only events and counts: no points, and no line while nothing happens"))
 
     output: tuple[str, ...] = field(default=(), metadata=_option(
         OUTPUTS, values.several(values.text), "FILE",
@@ -129,10 +141,7 @@ def load_settings(config: Path | None, options: Mapping[str, object] | None = No
         variable = f"EDGE_SHAPE_{name.upper()}"
         if TABLE[name].metadata["group"] == SECRET and os.environ.get(variable):
             chosen[name] = _parse(name, os.environ[variable], variable)
-    given = {
-        name: _parse(name, value, "SOURCE" if name == "source" else f"--{name.replace('_', '-')}")
-        for name, value in (options or {}).items()
-    }
+    given = {name: _parse(name, value, option_of(name)) for name, value in (options or {}).items()}
     if any(map(given.get, ("source", "camera", "camera_id"))):
         chosen = {name: chosen[name] for name in chosen.keys() - {"source", "camera"}}
     elif config:
@@ -146,6 +155,11 @@ def load_settings(config: Path | None, options: Mapping[str, object] | None = No
     settings = Settings(**chosen)
     _check_together(settings)
     return settings
+
+
+def option_of(name: str) -> str:
+    """What a setting is called on the command line."""
+    return {"source": "SOURCE", "zones": "--zone"}.get(name, f"--{name.replace('_', '-')}")
 
 
 def check_suits_model(settings: Settings, info: ModelInfo) -> None:
@@ -185,7 +199,7 @@ def _read_config(config: Path) -> dict[str, Any]:
         if name == "format_version":
             if str(value) != str(FORMAT_VERSION):
                 raise ConfigError(f"{config}: this release reads only {key} {FORMAT_VERSION}")
-        elif isinstance(value, dict):
+        elif isinstance(value, dict) and name not in ("zones", "facing_target"):
             raise ConfigError(f"{config}: remove the line [{key}], as the config has no sections")
         elif name not in TABLE:
             raise ConfigError(f"{config}: unknown key {key!r}; {_suggestion(name)}")

@@ -2,13 +2,11 @@
 
 import os
 import signal
-from collections.abc import Sequence
 from types import FrameType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from edge_shape.runtime.face import Face
-    from edge_shape.runtime.frame import Frame
+    from edge_shape.runtime.result import Result
     from edge_shape.sinks.sink import Sink
 
 INTERRUPTED = 130
@@ -32,11 +30,11 @@ class Stopper:
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
             signal.signal(signal.SIGHUP, self._on_signal)
 
-    def write(self, sink: "Sink", frame: "Frame", faces: "Sequence[Face]") -> None:
+    def write(self, sink: "Sink", result: "Result") -> None:
         """Write a result, but after a signal give up on a reader that has stopped reading."""
         try:
             self._is_writing = True
-            sink.write(frame, faces)
+            sink.write(result)
             self._is_writing = False
         except _AbandonedWrite:
             pass

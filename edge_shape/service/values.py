@@ -9,11 +9,13 @@ from typing import TypeVar
 from urllib.parse import urlsplit
 
 from edge_shape.files import expand_home
+from edge_shape.runtime.signals import FacingTarget
 from edge_shape.sources.urls import STREAM_SCHEMES, is_url
 
 Value = TypeVar("Value")
 Rectangle = tuple[float, float, float, float]
 LARGEST_SIDE = 16384
+_MOST_ZONES = _LONGEST_NAME = 64
 
 
 def text(value: object) -> str:
@@ -77,6 +79,43 @@ def rectangle(value: object) -> Rectangle:
     if len(found) != 4 or min(found[2:]) < 1:
         raise ValueError("x,y,width,height in pixels, with a width and height of at least 1")
     return found[0], found[1], found[2], found[3]
+
+
+def zones(value: object) -> dict[str, Rectangle]:
+    """A table of rectangles, or texts of the form NAME=X,Y,W,H."""
+    if isinstance(value, dict):
+        pairs = list(value.items())
+    else:
+        pairs = [item.rpartition("=")[::2] for item in several(text)(value)]
+    names = [name.strip() for name, _ in pairs]
+    if not all(0 < len(name) <= _LONGEST_NAME and name.isprintable() for name in names):
+        raise ValueError(
+            f"named, in up to {_LONGEST_NAME} characters: zones.door = [0, 0, 200, 400] "
+            "in a config, or --zone door=0,0,200,400"
+        )
+    if len(set(names)) < len(names) or len(names) > _MOST_ZONES:
+        raise ValueError(f"up to {_MOST_ZONES} rectangles with different names")
+    found = {}
+    for name, (_, place) in zip(names, pairs, strict=True):
+        try:
+            found[name] = rectangle(place)
+        except ValueError as error:
+            raise ValueError(f"{error}, which {name!r} is not") from None
+    return found
+
+
+def facing_target(value: object) -> FacingTarget:
+    """A table of two ranges, or their four ends."""
+    if isinstance(value, dict) and value.keys() == set(FacingTarget._fields):
+        yaw, pitch = _numbers(value["yaw"]), _numbers(value["pitch"])
+    else:
+        yaw, pitch = _numbers(value)[:2], _numbers(value)[2:]
+    if not all(len(it) == 2 and -90 <= it[0] <= it[1] - 1 <= 89 for it in (yaw, pitch)):
+        raise ValueError(
+            "two rising ranges of degrees within -90 to 90: { yaw = [-20, 20], pitch = [-45, -5] } "
+            "in a config, or --facing-target -20,20,-45,-5"
+        )
+    return FacingTarget((yaw[0], yaw[1]), (pitch[0], pitch[1]))
 
 
 def address(value: object) -> tuple[str, int]:

@@ -3,15 +3,13 @@
 import logging
 import threading
 from collections import deque
-from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from types import TracebackType
 
 import numpy as np
 
-from edge_shape.runtime.face import Face
-from edge_shape.runtime.frame import Frame
+from edge_shape.runtime.result import Result
 from edge_shape.sinks.sink import Sink
 
 log = logging.getLogger(__name__)
@@ -36,7 +34,7 @@ class Background(Sink):
     def __init__(self, sink: Sink, name: str, *, live: bool, warn: bool = True) -> None:
         self._sink, self._name, self._live = sink, name, live
         self.draws = sink.draws
-        self._queue: deque[tuple[Frame, Sequence[Face]]] = deque()
+        self._queue: deque[Result] = deque()
         self._changed = threading.Condition()
         self._error: Exception | None = None
         self._written = 0
@@ -49,13 +47,14 @@ class Background(Sink):
         self._thread.start()
         stack.push(self._close)
 
-    def write(self, frame: Frame, faces: Sequence[Face]) -> None:
-        size = _FACE_BYTES * (len(faces) + 1)
+    def write(self, result: Result) -> None:
+        frame, size = result.frame, _FACE_BYTES * (len(result.faces) + 1)
         if self.draws:
             size += frame.image.nbytes
         else:
             # Only the picture's shape is needed, and without its pixels the queue can be longer.
             frame = replace(frame, image=np.empty((*frame.image.shape[:2], 0), np.uint8))
+            result = replace(result, frame=frame)
         most = _BACKLOG_PICTURES if self.draws and not self._live else _BACKLOG_FRAMES
         room = max(2, min(_BACKLOG_BYTES // size, most))
         with self._changed:
@@ -68,7 +67,7 @@ class Background(Sink):
                 if self._warn:
                     self._warn = False
                     log.warning("%s is not keeping up, so frames are left out of it", self._name)
-            self._queue.append((frame, faces))
+            self._queue.append(result)
             self._changed.notify_all()
             if first:
                 # So that "ready" means written, and an output that cannot work says so at once.
@@ -80,7 +79,7 @@ class Background(Sink):
     def _work(self) -> None:
         try:
             while result := self._next():
-                self._sink.write(*result)
+                self._sink.write(result)
                 with self._changed:
                     self._queue.popleft()
                     self._written += 1
@@ -90,7 +89,7 @@ class Background(Sink):
                 self._error = error
                 self._changed.notify_all()
 
-    def _next(self) -> tuple[Frame, Sequence[Face]] | None:
+    def _next(self) -> Result | None:
         with self._changed:
             self._changed.wait_for(lambda: self._queue or self._closing)
             return self._queue[0] if self._queue else None

@@ -3,7 +3,6 @@
 Pillow's `save` would hold a whole animation in memory, so frames are written one by one.
 """
 
-from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -12,9 +11,8 @@ from PIL import GifImagePlugin, Image
 
 from edge_shape.errors import OutputError
 from edge_shape.files import replacing
-from edge_shape.runtime.face import Face
-from edge_shape.runtime.frame import Frame
 from edge_shape.runtime.model_info import ModelInfo
+from edge_shape.runtime.result import Result
 from edge_shape.sinks.sink import Sink, writing
 from edge_shape.sinks.video import Footage
 
@@ -36,12 +34,12 @@ class Gif(Sink):
         self._file = stack.enter_context(partial.open("wb"))
         stack.push(lambda kind, *_: self._finish() if kind is None else None)
 
-    def write(self, frame: Frame, faces: Sequence[Face]) -> None:
+    def write(self, result: Result) -> None:
         self._count += 1
         delay = round(100 * self._count / self._frame_rate) - self._elapsed
         if delay < _LEAST_DELAY and self._elapsed:
             return
-        colours = cv2.cvtColor(self._footage.draw(frame, faces), cv2.COLOR_BGR2RGB)
+        colours = cv2.cvtColor(self._footage.draw(result.frame, result.faces), cv2.COLOR_BGR2RGB)
         still = Image.fromarray(colours).quantize(method=Image.Quantize.FASTOCTREE)
         delay = max(delay, _LEAST_DELAY)
         header = [] if self._elapsed else GifImagePlugin.getheader(still, info={"loop": 0})[0]

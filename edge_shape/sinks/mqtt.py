@@ -6,14 +6,13 @@ import secrets
 import ssl
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from edge_shape.errors import ConfigError, OutputError
-from edge_shape.runtime.face import Face
-from edge_shape.runtime.frame import Frame
+from edge_shape.runtime.result import Result
 from edge_shape.sinks.broker import Broker, home_assistant_discovery
 from edge_shape.sinks.record import json_line
 from edge_shape.sinks.sink import Sink
@@ -96,7 +95,8 @@ class MqttSink(Sink):
                 raise OutputError(f"cannot use {self._broker}: {self._fault}")
             stack.push(lambda kind, *_: None if kind else self._wait(self._is_delivered))
 
-    def write(self, frame: Frame, faces: Sequence[Face]) -> None:
+    def write(self, result: Result) -> None:
+        frame, faces = result.frame, result.faces
         self._set_status(_ONLINE)
         if not self._live:
             # If a signal ends this wait, closing must not start another.
@@ -110,7 +110,7 @@ class MqttSink(Sink):
             self._publish(f"{self._broker.topic}/faces", str(len(faces)), retain=True)
         if frame.index == 0 or abs(frame.seconds - self._sent_at) >= self._interval:
             self._sent_at = frame.seconds
-            self._publish(f"{self._broker.topic}/landmarks", json_line(frame, faces).rstrip())
+            self._publish(f"{self._broker.topic}/landmarks", json_line(result).rstrip())
 
     def source_away(self, reason: str) -> None:
         """The last count is no longer true, so the device is shown as unavailable."""

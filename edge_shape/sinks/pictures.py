@@ -13,6 +13,7 @@ from edge_shape.runtime.face import Face
 from edge_shape.runtime.frame import Frame
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.model_info import ModelInfo
+from edge_shape.runtime.result import Result
 from edge_shape.sinks.annotate import annotate
 from edge_shape.sinks.rotation import LiveFile
 from edge_shape.sinks.sink import Sink, writing
@@ -59,7 +60,8 @@ class Pictures(Sink):
         self._files = stack.enter_context(ExitStack())
         stack.push(lambda kind, *_: self._finish() if kind is None else None)
 
-    def write(self, frame: Frame, faces: Sequence[Face]) -> None:
+    def write(self, result: Result) -> None:
+        frame, faces = result.frame, result.faces
         # A name depends on what follows it, so the first frame of each source waits for the next.
         first, self._first = self._first, None
         if first:
@@ -103,10 +105,10 @@ class Snapshot(LiveFile):
         self._info = info
         self._saved_at = -math.inf
 
-    def write(self, frame: Frame, faces: Sequence[Face]) -> None:
-        if abs(frame.seconds - self._saved_at) >= _SNAPSHOT_SECONDS:
-            self._saved_at = frame.seconds
-            super().write(frame, faces)
+    def write(self, result: Result) -> None:
+        if abs(result.frame.seconds - self._saved_at) >= _SNAPSHOT_SECONDS:
+            self._saved_at = result.frame.seconds
+            super().write(result)
 
-    def store(self, frame: Frame, faces: Sequence[Face]) -> None:
-        save_picture(annotate(frame.image, faces, self._info), self.path)
+    def store(self, result: Result) -> None:
+        save_picture(annotate(result.frame.image, result.faces, self._info), self.path)

@@ -11,7 +11,6 @@ import secrets
 import socket
 import threading
 import time
-from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import quote
@@ -20,10 +19,9 @@ import cv2
 
 from edge_shape.errors import ConfigError, OutputError
 from edge_shape.files import replacing
-from edge_shape.runtime.face import Face
-from edge_shape.runtime.frame import Frame
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.model_info import ModelInfo
+from edge_shape.runtime.result import Result
 from edge_shape.sinks.record import json_line
 from edge_shape.sinks.sink import Sink
 from edge_shape.sinks.web import Reply, TokenServer
@@ -62,7 +60,7 @@ class PreviewSink(Sink):
         self._token, self._is_token_given = token or secrets.token_urlsafe(18), bool(token)
         self._model = json.dumps({"contours": info.contours, "eyes": info.eyes}).encode()
         self._arrived = threading.Condition()
-        self._newest: tuple[Frame, Sequence[Face], float | None] | None = None
+        self._newest: tuple[Result, float | None] | None = None
         self._count = 0
         self._paced, self._started_at = paced, 0.0
         self._away: str | None = None
@@ -92,12 +90,13 @@ class PreviewSink(Sink):
         else:
             log.info("preview at %s", self.url)
 
-    def write(self, frame: Frame, faces: Sequence[Face]) -> None:
+    def write(self, result: Result) -> None:
+        frame = result.frame
         latency = None if frame.utc is None else time.monotonic() - frame.seconds
         if self._paced and frame.index:
             time.sleep(max(0, self._started_at + frame.seconds - time.monotonic()))
         with self._arrived:
-            self._newest, self._away = (frame, faces, latency), None
+            self._newest, self._away = (result, latency), None
             self._count += 1
             self._arrived.notify_all()
         if self._paced and not frame.index:
@@ -120,11 +119,11 @@ class PreviewSink(Sink):
             newest, count, away = self._newest, self._count, self._away
         if not (is_new and newest):
             return "application/json", json.dumps({"away": away}).encode()
-        frame, faces, latency = newest
+        result, latency = newest
         state = json.dumps({"count": count, "latency": latency}).encode()
         body = b'{"state":%s,"model":%s,"record":%s,"jpeg":"%s"}'
-        picture = base64.b64encode(_jpeg(frame.image))
-        return "application/json", body % (state, self._model, json_line(frame, faces), picture)
+        picture = base64.b64encode(_jpeg(result.frame.image))
+        return "application/json", body % (state, self._model, json_line(result), picture)
 
 
 def _jpeg(image: Array) -> bytes:

@@ -8,13 +8,14 @@ from functools import cache
 import numpy as np
 
 from edge_shape.runtime.face import Face
-from edge_shape.runtime.frame import Frame
 from edge_shape.runtime.geometry import Array, box_around
+from edge_shape.runtime.result import Result
 from edge_shape.sinks.decimals import join_decimals
 
 
-def json_line(frame: Frame, faces: Sequence[Face]) -> bytes:
+def json_line(result: Result) -> bytes:
     """The record in ASCII, with its newline. Lengths are rounded to a hundredth of a pixel."""
+    frame, faces = result.frame, result.faces
     height, width = frame.image.shape[:2]
     live = "" if frame.utc is None else f'"utc":"{iso_time(frame.utc)}","dropped":{frame.dropped},'
     start = (

@@ -4,14 +4,12 @@ import logging
 import os
 import re
 from abc import abstractmethod
-from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from edge_shape.errors import ConfigError, OutputError
 from edge_shape.files import follow_links
-from edge_shape.runtime.face import Face
-from edge_shape.runtime.frame import Frame
+from edge_shape.runtime.result import Result
 from edge_shape.sinks.sink import Sink, writing
 from edge_shape.sinks.text import TextFormat, write_whole
 
@@ -33,10 +31,10 @@ class LiveFile(Sink):
         if not os.access(self.path.parent, os.W_OK):
             raise ConfigError(f"cannot write {self.path}: its folder is read-only to this user")
 
-    def write(self, frame: Frame, faces: Sequence[Face]) -> None:
+    def write(self, result: Result) -> None:
         try:
             with writing(self.path):
-                self.store(frame, faces)
+                self.store(result)
         except OutputError as error:
             if not self._failing:
                 log.warning("%s; frames are left out until it can be written again", error)
@@ -45,7 +43,7 @@ class LiveFile(Sink):
             self._failing = False
 
     @abstractmethod
-    def store(self, frame: Frame, faces: Sequence[Face]) -> None: ...
+    def store(self, result: Result) -> None: ...
 
 
 class RotatingFile(LiveFile):
@@ -95,8 +93,8 @@ class RotatingText(RotatingFile):
         self._text = text
         self._descriptor: int | None = None
 
-    def store(self, frame: Frame, faces: Sequence[Face]) -> None:
-        lines = self._text.lines(frame, faces)
+    def store(self, result: Result) -> None:
+        lines = self._text.lines(result)
         if self._descriptor is None or not self._has_room(self._descriptor, len(lines)):
             self.rotate()
             self._descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)

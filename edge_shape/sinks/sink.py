@@ -1,17 +1,16 @@
 """What every output is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, Self
 
 from edge_shape.errors import OutputError
-from edge_shape.runtime.face import Face
-from edge_shape.runtime.frame import Frame
+from edge_shape.runtime.result import Result
 
 
 class Sink(ABC):
-    """A context manager that takes the faces of one frame after another.
+    """A context manager that takes the result of one frame after another.
 
     Leaving the block normally finishes the output. Leaving it by an exception keeps the file that
     was there before, except for a live source, whose frames cannot be had again.
@@ -19,6 +18,8 @@ class Sink(ABC):
 
     draws = False
     """Whether it draws or encodes pictures, which is slow and needs the frames' pixels."""
+    lingers = False
+    """Whether it is worth keeping open after the source has ended, until a signal comes."""
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -34,11 +35,14 @@ class Sink(ABC):
         """Take what the output needs, and put on `stack` whatever has to be done at the end."""
 
     @abstractmethod
-    def write(self, frame: Frame, faces: Sequence[Face]) -> None:
+    def write(self, result: Result) -> None:
         """Take one result. It may be used later, so the caller must not change its arrays."""
 
     def source_away(self, reason: str) -> None:  # noqa: B027
         """Hear why a camera or stream is giving no frames. The next `write` means it is back."""
+
+    def source_ended(self) -> None:  # noqa: B027
+        """Hear that the files, or a stream with an end, have no more frames."""
 
 
 class AllOf(Sink):
@@ -46,15 +50,18 @@ class AllOf(Sink):
 
     def __init__(self, sinks: Iterable[Sink]) -> None:
         self._sinks = tuple(sinks)
+        self.lingers = any(sink.lingers for sink in self._sinks)
 
     def open(self, stack: ExitStack) -> None:
         for sink in self._sinks:
             stack.enter_context(sink)
 
-    def write(self, frame: Frame, faces: Sequence[Face]) -> None:
+    def write(self, result: Result) -> None:
         for sink in self._sinks:
+            if result.is_closing and sink.draws:
+                continue
             try:
-                sink.write(frame, faces)
+                sink.write(result)
             except BrokenPipeError:
                 self._sinks = tuple(other for other in self._sinks if other is not sink)
                 if not self._sinks:
@@ -63,6 +70,10 @@ class AllOf(Sink):
     def source_away(self, reason: str) -> None:
         for sink in self._sinks:
             sink.source_away(reason)
+
+    def source_ended(self) -> None:
+        for sink in self._sinks:
+            sink.source_ended()
 
 
 @contextmanager

@@ -1,13 +1,12 @@
 """Results as CSV: one row a face, and one with empty face columns for a frame with none."""
 
-from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 
 from edge_shape.runtime.face import Face
-from edge_shape.runtime.frame import Frame
 from edge_shape.runtime.geometry import Array
+from edge_shape.runtime.result import Result
 from edge_shape.sinks.decimals import join_decimals
 from edge_shape.sinks.record import face_numbers, iso_time
 
@@ -22,7 +21,8 @@ def csv_header(point_count: int) -> bytes:
     return f"{_FRAME_COLUMNS},{_FACE_COLUMNS},{points},{errors}\n".encode()
 
 
-def csv_rows(frame: Frame, faces: Sequence[Face], point_count: int) -> bytes:
+def csv_rows(result: Result, point_count: int) -> bytes:
+    frame, faces = result.frame, result.faces
     height, width = frame.image.shape[:2]
     live = "," if frame.utc is None else f"{iso_time(frame.utc)},{frame.dropped}"
     start = f"{_text(frame.source)},{frame.index},{round(frame.seconds, 6)},{live},{width},{height}"

@@ -3,14 +3,13 @@
 import os
 import stat
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from edge_shape.files import replacing
-from edge_shape.runtime.face import Face
-from edge_shape.runtime.frame import Frame
+from edge_shape.runtime.result import Result
 from edge_shape.sinks.record import json_line
 from edge_shape.sinks.sink import Sink, writing
 
@@ -20,7 +19,7 @@ _ATOMIC_PIPE_BYTES = 4096
 
 @dataclass(frozen=True)
 class TextFormat:
-    lines: Callable[[Frame, Sequence[Face]], bytes] = json_line
+    lines: Callable[[Result], bytes] = json_line
     header: bytes = b""
 
 
@@ -35,9 +34,9 @@ class TextFile(Sink):
         self._file = stack.enter_context(partial.open("wb"))
         self._file.write(self._text.header)
 
-    def write(self, frame: Frame, faces: Sequence[Face]) -> None:
+    def write(self, result: Result) -> None:
         with writing(self._path):
-            self._file.write(self._text.lines(frame, faces))
+            self._file.write(self._text.lines(result))
 
 
 class Stream(Sink):
@@ -51,8 +50,8 @@ class Stream(Sink):
     def open(self, stack: ExitStack) -> None:
         stack.callback(self._close)
 
-    def write(self, frame: Frame, faces: Sequence[Face]) -> None:
-        lines = self._text.lines(frame, faces)
+    def write(self, result: Result) -> None:
+        lines = self._text.lines(result)
         with writing(self.name):
             if self._descriptor is None:
                 # Not sooner, since opening a named pipe waits for its reader.

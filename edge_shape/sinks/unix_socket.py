@@ -5,13 +5,11 @@ import grp
 import logging
 import os
 import socket
-from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from edge_shape.errors import ConfigError, OutputError, SourceUnavailableError
-from edge_shape.runtime.face import Face
-from edge_shape.runtime.frame import Frame
+from edge_shape.runtime.result import Result
 from edge_shape.sinks.record import json_line
 from edge_shape.sinks.sink import Sink, writing
 
@@ -69,11 +67,11 @@ class SocketSink(Sink):
                 ) from error
         self._path.chmod(0o600 if group_id is None else 0o660)
 
-    def write(self, frame: Frame, faces: Sequence[Face]) -> None:
+    def write(self, result: Result) -> None:
         self._admit()
         if not self._unsent:
             return
-        line = json_line(frame, faces)
+        line = json_line(result)
         for reader in list(self._unsent):
             try:
                 self._send(reader, line)

@@ -13,6 +13,7 @@ from edge_shape.runtime.face import Face
 from edge_shape.runtime.frame import Frame
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.model_info import ModelInfo
+from edge_shape.runtime.result import Result
 from edge_shape.sinks import drawing
 from edge_shape.sinks.annotate import annotate
 from edge_shape.sinks.rotation import RotatingFile
@@ -69,8 +70,8 @@ class Video(Sink):
         self._partial.touch()
         stack.push(lambda kind, *_: self._finish(check=kind is None))
 
-    def write(self, frame: Frame, faces: Sequence[Face]) -> None:
-        picture = self._footage.draw(frame, faces)
+    def write(self, result: Result) -> None:
+        picture = self._footage.draw(result.frame, result.faces)
         self._writer = self._writer or _start(self._partial, picture, self._frame_rate, self._path)
         self._writer.write(picture)
         self._count += 1
@@ -104,7 +105,8 @@ class RotatingVideo(RotatingFile):
         self._due = 0.0
         self._size = self._largest_step = 0
 
-    def store(self, frame: Frame, faces: Sequence[Face]) -> None:
+    def store(self, result: Result) -> None:
+        frame = result.frame
         if abs(frame.seconds - self._due) > max(_LONGEST_GAP_SECONDS, 2 / self._frame_rate):
             self._due = frame.seconds
         copies = round((frame.seconds - self._due) * self._frame_rate) + 1
@@ -114,7 +116,7 @@ class RotatingVideo(RotatingFile):
         if shutil.disk_usage(self.path.parent).free < _CLOSING_BYTES:
             self.end_part()
             raise OutputError(f"cannot write {self.path}: the disk is almost full")
-        picture = self._footage.draw(frame, faces)
+        picture = self._footage.draw(frame, result.faces)
         for _ in range(copies):
             if self._writer is None or self._is_full():
                 self.rotate(self._largest_step * 2)

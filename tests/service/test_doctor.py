@@ -8,6 +8,7 @@ import pytest
 
 from edge_shape.runtime.frame import Frame
 from edge_shape.runtime.model import BUNDLED_MODEL
+from edge_shape.runtime.result import Result
 from edge_shape.service import doctor, machine
 from edge_shape.sinks.unix_socket import SocketSink
 
@@ -128,7 +129,7 @@ def test_asks_the_running_service_and_leaves_its_camera_alone(device):
 
         def serve():
             while not done.wait(0.02):
-                sink.write(Frame(np.zeros((360, 640), np.uint8), "camera:0"), [])
+                sink.write(Result(Frame(np.zeros((360, 640), np.uint8), "camera:0"), []))
 
         server = threading.Thread(target=serve)
         server.start()

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from edge_shape.errors import OutputError
+from edge_shape.runtime.result import Result
 from edge_shape.sinks.background import Background
 from edge_shape.sinks.outputs import output_sink
 from edge_shape.sinks.sink import AllOf, Sink
@@ -23,11 +24,11 @@ class Recorder(Sink):
     def open(self, stack):
         stack.callback(self.seen.append, "closed")
 
-    def write(self, frame, faces):
+    def write(self, result):
         self.awake.wait()
         if self.error:
             raise self.error
-        self.seen.append(frame.index)
+        self.seen.append(result.frame.index)
 
 
 @pytest.mark.parametrize("draws", [False, True])
@@ -39,7 +40,7 @@ def test_a_stuck_output_holds_up_neither_frames_nor_memory(make_frame, eventuall
         for index in range(500):
             image = np.empty((480, 640), np.uint8)
             images.append(weakref.ref(image))
-            sink.write(make_frame(index, image=image), [])
+            sink.write(Result(make_frame(index, image=image), []))
         assert sum(image() is not None for image in images) < 20
         stuck.awake.set()
         eventually(lambda: 499 in stuck.seen)
@@ -53,7 +54,7 @@ def test_a_file_source_waits_and_loses_nothing(make_frame):
     threading.Timer(0.4, slow.awake.set).start()
     with Background(slow, "it", live=False) as sink:
         for index in range(300):
-            sink.write(make_frame(index), [])
+            sink.write(Result(make_frame(index), []))
     assert slow.seen == [*range(300), "closed"]
 
 
@@ -63,17 +64,17 @@ def test_an_error_reaches_the_caller(make_frame, eventually, live):
         pytest.raises(OutputError),
         Background(Recorder(OutputError()), "it", live=live) as sink,
     ):
-        eventually(lambda: sink.write(make_frame(), []))
+        eventually(lambda: sink.write(Result(make_frame(), [])))
 
 
 def test_a_closed_pipe_ends_the_run_only_when_it_is_the_last_output(make_frame):
     other = Recorder()
     with AllOf([Recorder(BrokenPipeError()), other]) as sink:
-        sink.write(make_frame(0), [])
-        sink.write(make_frame(1), [])
+        sink.write(Result(make_frame(0), []))
+        sink.write(Result(make_frame(1), []))
         other.error = BrokenPipeError()
         with pytest.raises(BrokenPipeError):
-            sink.write(make_frame(2), [])
+            sink.write(Result(make_frame(2), []))
     assert other.seen == [0, 1, "closed"]
 
 
@@ -81,7 +82,7 @@ def test_a_named_pipe_that_nobody_opens_stalls_nothing(tmp_path, info, make_fram
     os.mkfifo(tmp_path / "pipe")
     with output_sink(str(tmp_path / "pipe"), info, live=True) as sink:
         for index in range(200):
-            sink.write(make_frame(index), [])
+            sink.write(Result(make_frame(index), []))
     assert "not keeping up" in caplog.text
     assert (tmp_path / "pipe").is_fifo()
 
@@ -94,7 +95,7 @@ def test_a_pipe_gets_every_line_of_a_file_source(tmp_path, info, make_frame, mak
         text = pool.submit((tmp_path / "pipe").read_text)
         with output_sink(str(tmp_path / "pipe"), info) as sink:
             for index in range(20):
-                sink.write(make_frame(index), faces)
+                sink.write(Result(make_frame(index), faces))
     assert [json.loads(line)["frame"] for line in text.result().splitlines()] == [*range(20)]
 
 
@@ -105,7 +106,7 @@ def test_a_stuck_pipe_never_holds_half_a_line(tmp_path, info, make_frame, make_f
     faces = make_faces(count)
     with output_sink(str(tmp_path / "pipe"), info, live=True) as sink:
         for index in range(200):
-            sink.write(make_frame(index), faces)
+            sink.write(Result(make_frame(index), faces))
     os.set_blocking(reader, True)
     held = os.read(reader, 2**21)
     os.close(reader)

@@ -8,6 +8,7 @@ from urllib.parse import quote
 import pytest
 
 from edge_shape.errors import ConfigError, OutputError
+from edge_shape.runtime.result import Result
 from edge_shape.sinks.broker import Broker, home_assistant_discovery
 from edge_shape.sinks.mqtt import MqttSink
 
@@ -75,7 +76,9 @@ def test_settings_that_cannot_work_are_refused(url, options, message):
 
 def test_a_live_run_goes_on_without_its_broker(closed_url, make_frame, eventually, caplog):
     with MqttSink(closed_url) as sink:
-        eventually(lambda: sink.write(make_frame(), []) or "connection refused" in caplog.text)
+        eventually(
+            lambda: sink.write(Result(make_frame(), [])) or "connection refused" in caplog.text
+        )
     assert "secret" not in caplog.text
 
 

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 from edge_shape.errors import ConfigError, OutputError
+from edge_shape.runtime.result import Result
 from edge_shape.sinks.annotate import annotate
 from edge_shape.sinks.outputs import output_sink
 
@@ -22,7 +23,7 @@ def write(info, make_faces):
     def run(target, frames, **options):
         with output_sink(str(target), info, **options) as sink:
             for frame in frames:
-                sink.write(frame, make_faces(2))
+                sink.write(Result(frame, make_faces(2)))
 
     return run
 

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 from edge_shape.errors import ConfigError, OutputError
+from edge_shape.runtime.result import Result
 from edge_shape.sinks import preview
 from edge_shape.sinks.preview import PreviewSink
 
@@ -37,7 +38,7 @@ def get(sink, path):
 @pytest.mark.parametrize("path", ["/", "/frame", "/other"])
 @pytest.mark.parametrize("query", ["", "?token=", f"?token={TOKEN[:-1]}", "?token=%C3%A9"])
 def test_nothing_is_served_without_the_token(sink, make_frame, path, query, capfd):
-    sink.write(make_frame(), [])
+    sink.write(Result(make_frame(), []))
     assert get(sink, path + query) == (403, b"Open the whole URL, with its token.\n")
     assert capfd.readouterr().err == ""
 
@@ -53,7 +54,7 @@ def test_the_default_is_loopback_and_a_new_token(info):
 def test_a_viewer_gets_the_newest_frame(sink, make_frame, make_faces):
     for index in range(5):
         frame = replace(make_frame(index, live=True), seconds=time.monotonic() - 2)
-        sink.write(frame, make_faces())
+        sink.write(Result(frame, make_faces()))
     result = json.loads(get(sink, f"/frame?token={TOKEN}")[1])
     assert result["record"]["frame"] == 4
     assert 2 <= result["state"]["latency"] < 60
@@ -63,7 +64,7 @@ def test_a_viewer_gets_the_newest_frame(sink, make_frame, make_faces):
 
 def test_a_viewer_is_told_why_the_camera_is_away(sink, make_frame, monkeypatch):
     monkeypatch.setattr(preview, "_WAIT_SECONDS", 0)
-    sink.write(make_frame(), [])
+    sink.write(Result(make_frame(), []))
     sink.source_away("the camera is busy")
     assert json.loads(get(sink, f"/frame?token={TOKEN}")[1]) == {"away": "the camera is busy"}
 
@@ -73,17 +74,17 @@ def test_nothing_is_encoded_while_nobody_watches(sink, make_frame, make_faces, m
     monkeypatch.setattr(cv2, "imencode", lambda *arguments: calls.append(arguments))
     monkeypatch.setattr(preview, "json_line", lambda *arguments: calls.append(arguments))
     for index in range(100):
-        sink.write(make_frame(index), make_faces())
+        sink.write(Result(make_frame(index), make_faces()))
     assert not calls
 
 
 def test_a_viewer_that_stops_reading_holds_up_nobody(sink, make_frame):
     noise = np.random.default_rng(0).integers(0, 255, (1080, 1920), np.uint8)
-    sink.write(make_frame(image=noise), [])
+    sink.write(Result(make_frame(image=noise), []))
     with socket.create_connection(("127.0.0.1", urlsplit(sink.url).port)) as stopped:
         stopped.sendall(f"GET /frame?token={TOKEN} HTTP/1.1\r\n\r\n".encode() * 10)
         stopped.recv(1)
-        sink.write(make_frame(1), [])
+        sink.write(Result(make_frame(1), []))
         assert json.loads(get(sink, f"/frame?token={TOKEN}")[1])["record"]["frame"] == 1
 
 
@@ -111,5 +112,5 @@ def test_a_paced_file_plays_at_its_true_speed(info, make_frame, monkeypatch):
     monkeypatch.setattr(preview, "time", clock)
     with PreviewSink(info, port=0, paced=True) as sink:
         for index in range(91):
-            sink.write(make_frame(index), [])
+            sink.write(Result(make_frame(index), []))
     assert clock.now == pytest.approx(preview._STILL_SECONDS + 3)

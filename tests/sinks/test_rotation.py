@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from edge_shape.errors import ConfigError
+from edge_shape.runtime.result import Result
 from edge_shape.sinks.outputs import output_sink
 from edge_shape.sinks.pictures import Snapshot
 from edge_shape.sinks.rotation import RotatingText
@@ -37,7 +38,7 @@ def test_the_newest_lines_are_kept_under_the_cap(tmp_path, make_frame, make_face
     with RotatingText(tmp_path / "log.jsonl", TextFormat(), 50_000) as sink:
         for index in range(200):
             # The wall clock jumps about, and changes nothing.
-            sink.write(replace(make_frame(index), utc=index % 7 * 1e8), make_faces())
+            sink.write(Result(replace(make_frame(index), utc=index % 7 * 1e8), make_faces()))
             assert total_size(tmp_path) <= 50_000
     kept = stored_frames(tmp_path)
     assert kept == list(range(200 - len(kept), 200))
@@ -47,7 +48,7 @@ def test_the_newest_lines_are_kept_under_the_cap(tmp_path, make_frame, make_face
 def test_every_part_has_the_header(tmp_path, make_frame, make_faces):
     with RotatingText(tmp_path / "log.csv", TextFormat(header=b"head\n"), 30_000) as sink:
         for index in range(20):
-            sink.write(make_frame(index), make_faces())
+            sink.write(Result(make_frame(index), make_faces()))
     texts = [path.read_text() for path in tmp_path.iterdir()]
     assert len(texts) > 2
     assert all(text.startswith("head\n") and text.count("head") == 1 for text in texts)
@@ -56,7 +57,7 @@ def test_every_part_has_the_header(tmp_path, make_frame, make_faces):
 def test_restarts_lose_nothing(tmp_path, make_frame):
     for index in range(12):
         with RotatingText(tmp_path / "log.jsonl", TextFormat(), 50_000) as sink:
-            sink.write(make_frame(index), [])
+            sink.write(Result(make_frame(index), []))
     assert stored_frames(tmp_path) == list(range(12))
 
 
@@ -76,9 +77,9 @@ def test_an_old_file_over_the_cap_is_not_deleted(tmp_path):
 
 def test_a_deleted_file_is_started_again(tmp_path, make_frame):
     with RotatingText(tmp_path / "log.jsonl", TextFormat(), 50_000) as sink:
-        sink.write(make_frame(0), [])
+        sink.write(Result(make_frame(0), []))
         (tmp_path / "log.jsonl").unlink()
-        sink.write(make_frame(1), [])
+        sink.write(Result(make_frame(1), []))
     assert stored_frames(tmp_path) == [1]
 
 
@@ -93,7 +94,7 @@ def test_a_full_disk_loses_frames_but_leaves_whole_lines(tmp_path, make_frame, m
     with RotatingText(tmp_path / "log.jsonl", TextFormat(), 50_000) as sink:
         for index in range(6):
             monkeypatch.setattr(os, "write", write_half if index in (0, 2, 3) else real_write)
-            sink.write(make_frame(index), [])
+            sink.write(Result(make_frame(index), []))
     assert stored_frames(tmp_path) == [1, 4, 5]
     assert caplog.text.count("No space left") == 2
 
@@ -103,7 +104,9 @@ def test_video_parts_stay_under_the_cap_and_play(tmp_path, info, make_frame, nam
     random, cap = np.random.default_rng(0), 1_500_000
     with RotatingVideo(tmp_path / name, info, 30, cap) as sink:
         for index in range(150):
-            sink.write(make_frame(index, image=random.integers(0, 99, (12, 64), np.uint8)), [])
+            sink.write(
+                Result(make_frame(index, image=random.integers(0, 99, (12, 64), np.uint8)), [])
+            )
             assert total_size(tmp_path) <= cap
     parts = list(tmp_path.iterdir())
     assert len(parts) > 2
@@ -116,7 +119,7 @@ def test_live_video_is_closed_before_the_disk_is_full(tmp_path, info, make_frame
         for index in range(9):
             usage = SimpleNamespace(free=1000 if index in (3, 4) else 10**9)
             monkeypatch.setattr(shutil, "disk_usage", lambda _, usage=usage: usage)
-            sink.write(make_frame(index), [])
+            sink.write(Result(make_frame(index), []))
     assert [playable_frames(part) for part in sorted(tmp_path.iterdir())] == [3, 4]
 
 
@@ -124,14 +127,14 @@ def test_live_video_is_closed_before_the_disk_is_full(tmp_path, info, make_frame
 def test_a_second_of_live_video_lasts_a_second(tmp_path, info, make_frame, rate, count):
     with RotatingVideo(tmp_path / "log.mkv", info, 30, 10**8) as sink:
         for index in range(count):
-            sink.write(replace(make_frame(index), seconds=500 + index / rate), [])
+            sink.write(Result(replace(make_frame(index), seconds=500 + index / rate), []))
     assert playable_frames(tmp_path / "log.mkv") == pytest.approx(30, abs=2)
 
 
 def test_a_snapshot_is_replaced_once_a_second(tmp_path, info, make_frame):
     with Snapshot(tmp_path / "now.png", info) as sink:
         for index in range(50):
-            sink.write(make_frame(index, image=np.full((48, 64), index, np.uint8)), [])
+            sink.write(Result(make_frame(index, image=np.full((48, 64), index, np.uint8)), []))
     assert [cv2.imread(str(path))[0, 0, 0] for path in tmp_path.iterdir()] == [30]
 
 

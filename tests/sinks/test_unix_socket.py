@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from edge_shape.errors import ConfigError, OutputError
+from edge_shape.runtime.result import Result
 from edge_shape.sinks import unix_socket
 from edge_shape.sinks.unix_socket import SocketSink, connect
 
@@ -31,12 +32,12 @@ def frames_in(reader):
 
 def test_readers_get_lines_from_when_they_connect(path, make_frame):
     with SocketSink(path) as sink:
-        sink.write(make_frame(0), [])
+        sink.write(Result(make_frame(0), []))
         first, leaver = connect(path), connect(path)
-        sink.write(make_frame(1), [])
+        sink.write(Result(make_frame(1), []))
         leaver.close()
         second = connect(path)
-        sink.write(make_frame(2), [])
+        sink.write(Result(make_frame(2), []))
     assert (frames_in(first), frames_in(second)) == ([1, 2], [2])
     assert not path.exists()
 
@@ -48,7 +49,7 @@ def test_a_reader_that_stops_misses_frames_and_holds_up_nobody(path, make_frame,
         stopped, keen = connect(path), connect(path)
         with keen, keen.makefile("rb") as lines:
             for index in range(total):
-                sink.write(make_frame(index), faces)
+                sink.write(Result(make_frame(index), faces))
                 assert json.loads(lines.readline())["frame"] == index
     assert 0 < len(frames_in(stopped)) < total
 
@@ -58,10 +59,10 @@ def test_a_reader_that_resumes_gets_new_frames_whole(path, make_frame, make_face
     with ThreadPoolExecutor() as pool, SocketSink(path) as sink:
         reader = connect(path)
         for index in range(10):
-            sink.write(make_frame(index), faces)
+            sink.write(Result(make_frame(index), faces))
         start = reader.recv(2**22)
         assert not start.endswith(b"\n")
-        sink.write(make_frame(10), [])
+        sink.write(Result(make_frame(10), []))
         rest = pool.submit(reader.makefile("rb").read)
     reader.close()
     assert [json.loads(line)["frame"] for line in (start + rest.result()).splitlines()][-1] == 10
@@ -72,7 +73,7 @@ def test_a_file_source_loses_nothing(path, make_frame, make_faces):
     with ThreadPoolExecutor() as pool, SocketSink(path, live=False) as sink:
         frames = pool.submit(frames_in, connect(path))
         for index in range(400):
-            sink.write(make_frame(index), faces)
+            sink.write(Result(make_frame(index), faces))
     assert frames.result() == list(range(400))
 
 
@@ -80,7 +81,7 @@ def test_a_file_source_gives_up_on_a_dead_reader(path, make_frame, monkeypatch, 
     monkeypatch.setattr(unix_socket, "_PATIENCE_SECONDS", 0.05)
     with SocketSink(path, live=False) as sink, connect(path):
         for index in range(3000):
-            sink.write(make_frame(index), [])
+            sink.write(Result(make_frame(index), []))
     assert caplog.text.count("stopped reading") == 1
 
 
@@ -117,7 +118,7 @@ def test_watch_passes_lines_into_a_file(path, tmp_path, make_frame, make_faces, 
     log = tmp_path / "log"
     with log.open("wb") as output, SocketSink(path) as sink:
         watcher = watch(path, output)
-        eventually(lambda: sink.write(make_frame(), make_faces()) or log.stat().st_size)
+        eventually(lambda: sink.write(Result(make_frame(), make_faces())) or log.stat().st_size)
     assert b"has ended" in watcher.communicate(timeout=60)[1]
     assert watcher.returncode == 0
     assert all(json.loads(line)["faces"] for line in log.read_text().splitlines())
@@ -128,7 +129,7 @@ def test_watch_shows_a_table_on_a_terminal(path, make_frame, make_faces, eventua
     shown = bytearray()
 
     def shows_faces():
-        sink.write(make_frame(live=True, source="[red]camera\x07"), make_faces(2))
+        sink.write(Result(make_frame(live=True, source="[red]camera\x07"), make_faces(2)))
         os.write(terminal, b" ")
         shown.extend(os.read(screen, 2**16))
         return b"0.99" in shown

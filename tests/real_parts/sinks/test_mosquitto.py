@@ -16,6 +16,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from edge_shape.errors import OutputError
+from edge_shape.runtime.result import Result
 from edge_shape.sinks.mqtt import MqttSink
 from tests.running import Running, wait_until
 
@@ -89,7 +90,7 @@ def test_a_file_source_is_sent_whole(broker, make_frame, make_faces, eventually)
     heard = broker.listen()
     with MqttSink(broker.url, live=False) as sink:
         for index in range(300):
-            sink.write(make_frame(index), make_faces(index // 100))
+            sink.write(Result(make_frame(index), make_faces(index // 100)))
     eventually(lambda: last(heard, "status") == b"offline")
     assert [json.loads(message)["frame"] for message in heard["hall/landmarks"]] == [*range(300)]
     assert heard["hall/faces"] == [b"0", b"1", b"2"]
@@ -100,7 +101,7 @@ def test_an_interval_thins_landmarks_but_not_changes(broker, make_frame, make_fa
     heard = broker.listen()
     with MqttSink(broker.url, live=False, interval=0.99, discovery=False) as sink:
         for index in range(80):
-            sink.write(make_frame(index), make_faces(index >= 40))
+            sink.write(Result(make_frame(index), make_faces(index >= 40)))
     eventually(lambda: last(heard, "status") == b"offline")
     assert [json.loads(message)["frame"] for message in heard["hall/landmarks"]] == [0, 30, 40, 70]
     assert all(topic.startswith("hall/") for topic in heard)
@@ -109,7 +110,7 @@ def test_an_interval_thins_landmarks_but_not_changes(broker, make_frame, make_fa
 def test_home_assistant_finds_the_count_later(broker, make_frame, make_faces, eventually):
     early = broker.listen()
     with MqttSink(broker.url) as sink:
-        eventually(lambda: sink.write(make_frame(), make_faces(2)) or last(early, "faces"))
+        eventually(lambda: sink.write(Result(make_frame(), make_faces(2))) or last(early, "faces"))
         late = broker.listen()
         eventually(lambda: len(late.keys() - {"hall/landmarks"}) == 3)
         (sensor,) = (json.loads(late[topic][0]) for topic in late if "homeassistant" in topic)
@@ -117,20 +118,20 @@ def test_home_assistant_finds_the_count_later(broker, make_frame, make_faces, ev
         assert late[sensor["availability_topic"]] == [b"online"]
         sink.source_away("unplugged")
         eventually(lambda: last(late, "status") == b"offline")
-        sink.write(make_frame(), [])
+        sink.write(Result(make_frame(), []))
         eventually(lambda: (last(late, "status"), last(late, "faces")) == (b"online", b"0"))
 
 
 def test_a_broker_that_drops_and_returns(broker, make_frame, make_faces, eventually, caplog):
     def reports(heard):
-        sink.write(make_frame(), make_faces())
+        sink.write(Result(make_frame(), make_faces()))
         return len(heard) == 4 and last(heard, "status") == b"online"
 
     before = broker.listen()
     with MqttSink(broker.url) as sink:
         eventually(lambda: reports(before))
         broker.stop()
-        eventually(lambda: sink.write(make_frame(), []) or "trying again" in caplog.text)
+        eventually(lambda: sink.write(Result(make_frame(), [])) or "trying again" in caplog.text)
         broker.start()
         after = broker.listen()
         eventually(lambda: reports(after))
@@ -140,13 +141,13 @@ def test_a_broker_that_drops_and_returns(broker, make_frame, make_faces, eventua
 def test_a_frozen_broker_costs_no_memory(broker, make_frame, make_faces, eventually):
     heard, faces = broker.listen(), make_faces(20)
     with MqttSink(broker.url) as sink:
-        eventually(lambda: sink.write(make_frame(), faces) or last(heard, "faces"))
+        eventually(lambda: sink.write(Result(make_frame(), faces)) or last(heard, "faces"))
         broker.process.send_signal(signal.SIGSTOP)
         for index in range(5000):
-            sink.write(make_frame(index), faces)
+            sink.write(Result(make_frame(index), faces))
         assert len(sink._client._out_packet) <= 21
         broker.process.send_signal(signal.SIGCONT)
-        eventually(lambda: sink.write(make_frame(), []) or last(heard, "faces") == b"0")
+        eventually(lambda: sink.write(Result(make_frame(), [])) or last(heard, "faces") == b"0")
 
 
 def test_sigterm_ends_a_file_run_whose_broker_is_frozen(broker, tmp_path):
@@ -190,7 +191,7 @@ def test_tls_with_a_password_or_a_certificate(broker, keys, make_frame, eventual
     for address, options in ways.items():
         url = f"mqtts://{address}/hall"
         with MqttSink(url, live=False, ca_file=keys / "broker.crt", **options) as sink:
-            sink.write(make_frame(), [])
+            sink.write(Result(make_frame(), []))
     eventually(lambda: len(heard.get("hall/landmarks", [])) == 3)
 
 

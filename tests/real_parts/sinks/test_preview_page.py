@@ -10,6 +10,7 @@ from itertools import count
 import numpy as np
 import pytest
 
+from edge_shape.runtime.result import Result
 from edge_shape.sinks.preview import PreviewSink
 
 pytestmark = pytest.mark.real_parts
@@ -44,7 +45,7 @@ def camera(info, make_frame, make_faces):
             if sink.away:
                 sink.source_away(sink.away)
             else:
-                sink.write(replace(frame, seconds=time.monotonic() - 0.04), make_faces(2))
+                sink.write(Result(replace(frame, seconds=time.monotonic() - 0.04), make_faces(2)))
             if stop.wait(1 / 30):
                 return
 
