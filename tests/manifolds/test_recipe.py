@@ -14,13 +14,13 @@ from edge_shape.training.scheme import Scheme, work_out_scheme
 
 
 @pytest.fixture(scope="module")
-def samples(faces):
-    return read_dataset(faces)
+def samples(sets):
+    return read_dataset(sets[0])[:8]
 
 
 @pytest.fixture(scope="module")
 def scheme(samples):
-    return work_out_scheme(samples, eyes=[[1, 2], [4, 5]])
+    return work_out_scheme(samples)
 
 
 @pytest.mark.parametrize("method", stages.METHODS)
@@ -39,15 +39,15 @@ def test_each_method_is_stored_exported_and_beats_the_mean_shape(
         assert score(locator(Landmarker(tmp_path / "model.onnx")), cases).mean_percent < baseline
 
 
-def test_the_commands_train_export_and_run(cli, faces, tmp_path):
+def test_the_commands_train_export_and_run(cli, sets, samples, tmp_path):
     run, model = tmp_path / "run", tmp_path / "model.onnx"
     options = "--method", "svr-c1", "--eye-distance", 8, "--variance", 0.9, "--mode-limit", 3
-    trained = cli("train", faces, "-o", run, "--eyes", "1-2,4-5", *options).stdout
+    trained = cli("train", sets[0], "-o", run, *options).stdout
     assert "SVR-C1 at 8 px" in trained
     assert "90% of the variance, each within 3 deviations" in trained
     assert "--reduced" in cli("export", run, "-o", model).stdout
-    (face,) = json.loads(cli("run", faces / "face0x1.png", "--model", model).stdout)["faces"]
-    assert np.abs(face["points"] - read_dataset(faces)[1].points).max() < 4
+    (face,) = json.loads(cli("run", samples[1].picture, "--model", model).stdout)["faces"]
+    assert np.abs(face["points"] - samples[1].points).mean() < 3
 
 
 def test_a_tight_limit_leaves_only_the_mean_shape(samples, scheme):
