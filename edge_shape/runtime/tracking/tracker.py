@@ -9,17 +9,18 @@ import numpy as np
 from edge_shape.errors import InputError
 from edge_shape.runtime.detection.finder import LEAST_SCORE, Detection
 from edge_shape.runtime.face import Face
+from edge_shape.runtime.gain import AutoGain
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.inputs import checked_image
 from edge_shape.runtime.landmarker import Landmarker
 from edge_shape.runtime.roi import Roi, centres_and_axes, nms_with_parts
+from edge_shape.runtime.tracking.governor import Governor
 from edge_shape.runtime.tracking.search import CutWatcher, Sweep
+from edge_shape.runtime.tracking.settings import TrackerSettings
 from edge_shape.runtime.tracking.track import Track, look_of
 
 Seen = dict[Track, Detection]
 
-_MEMORY_SECONDS = 2.0
-"""A person hidden for 1.5 s keeps their id, though the sweep may be slow to see them again."""
 _CHASE_SECONDS = 0.45
 """How long the detector looks round a lost face in every frame: until the sweep has seen it go."""
 _USUAL_FRAME_SECONDS = 1 / 30
@@ -36,9 +37,19 @@ _PROBATION_SECONDS, _DOUBT_AT_FIRST, _DOUBT_ON_PROBATION = 0.2, 1, 2.5
 class Tracker:
     """Follows the faces of one video. Give it the frames in order, from one thread at a time."""
 
-    def __init__(self, landmarker: Landmarker | None = None, *, smooth: bool = True) -> None:
+    def __init__(
+        self,
+        landmarker: Landmarker | None = None,
+        *,
+        smooth: float = TrackerSettings.smooth,
+        min_score: float | None = None,
+        max_age: float = TrackerSettings.max_age,
+    ) -> None:
+        min_score = TrackerSettings.min_score if min_score is None else min_score
+        self.settings = TrackerSettings(smooth=smooth, min_score=min_score, max_age=max_age)
+        self._governor, self._gain = Governor(), AutoGain()
         self._landmarker = landmarker or Landmarker()
-        self._smooth = smooth
+        self._smooth = bool(smooth)
         self._ids = itertools.count(1)
         self._tracks: list[Track] = []
         self._cuts = CutWatcher()
@@ -46,9 +57,14 @@ class Tracker:
         self._size: tuple[int, ...] = ()
         self._given = self._seconds = -math.inf
 
-    def update(self, frame: Array, seconds: float) -> list[Face]:
+    @property
+    def economy(self) -> str | None:
+        """What is being given up so that no frames are dropped, or None at full effort."""
+        return self._governor.effort.description
+
+    def update(self, frame: Array, seconds: float, *, dropped: int = 0) -> list[Face]:
         """The faces in a grey, BGR or BGRA frame, by id. `seconds` is on any monotonic clock."""
-        image, seconds = checked_image(frame), float(seconds)
+        image, seconds = checked_image(frame, self._gain)[:, :], float(seconds)
         if not math.isfinite(seconds):
             raise InputError(f"a frame's time must be a finite number of seconds, not {seconds}")
         is_cut = self._cuts.is_cut(image) or image.shape[:2] != self._size or seconds < self._given
@@ -59,7 +75,7 @@ class Tracker:
         self._tracks = [
             track
             for track in ([] if is_cut else self._tracks)
-            if track.seen_at == before or seconds - track.seen_at < _MEMORY_SECONDS
+            if track.seen_at == before or seconds - track.seen_at < self.settings.max_age
         ]
         if self._landmarker.info.kind == "object":
             return self._follow_object(image)
@@ -148,7 +164,10 @@ class Tracker:
                 free[near].move_to(image, detections[index], now, is_alone=False)
         # From left to right: by score, two sure faces would swap ids on another processor.
         for index in sorted(unclaimed, key=lambda index: detections[index].roi.centre.real):
-            if _doubt(detections[index]) < _DOUBT_AT_FIRST:
+            if (
+                scores[index] >= self.settings.min_score
+                and _doubt(detections[index]) < _DOUBT_AT_FIRST
+            ):
                 self._tracks.append(Track(next(self._ids), image, detections[index].roi, now))
                 seen[self._tracks[-1]] = detections[index]
         return seen
