@@ -29,6 +29,11 @@ class Stage:
     relative: bool = False
     """The shape is how far each point moves from its start."""
 
+    def predict(self, patches: Array, start: Array | None = None) -> Array:
+        """The points (count, n, 2) in box coordinates, from the stage before's points `start`."""
+        reading = self.reader.read(patches, start)
+        return self.points(self.regressor.predict(reading.features), reading, start)
+
     def points(self, parameters: Array, reading: Reading, start: Array | None = None) -> Array:
         """The points (count, n, 2) in box coordinates that the regressor's answer stands for."""
         shapes = self.decoder.transform(parameters).reshape(len(parameters), -1, 2)
@@ -56,7 +61,7 @@ class PointErrors:
     def calibrate(
         cls, features: Array, distances: Array, groups: Array, typical: Array | slice = slice(None)
     ) -> "PointErrors":
-        """From `Run.error_stage`'s features and held-out errors (count, n), NaN where unknown.
+        """From `Run.error_stage`'s features and out-of-fold errors (count, n), NaN where unknown.
 
         On the `typical` rows, the mean expected error comes out as the mean true one.
         """
