@@ -17,14 +17,34 @@ if TYPE_CHECKING:
     from edge_shape.runtime.face import Face
     from edge_shape.runtime.landmarker import Landmarker
     from edge_shape.runtime.pose import Pose
+    from edge_shape.runtime.result import Counts, Event, Result
+    from edge_shape.runtime.signals import Signals
     from edge_shape.runtime.tracking.tracker import Tracker
+    from edge_shape.service.api import run
 
-__all__ = ["EdgeShapeError", "Face", "Landmarker", "Pose", "Tracker"]
+__version__ = "0.1.0"
+__all__ = [
+    "Counts",
+    "EdgeShapeError",
+    "Event",
+    "Face",
+    "Landmarker",
+    "Pose",
+    "Result",
+    "Signals",
+    "Tracker",
+    "run",
+]
 _MODULES = {
+    "Counts": "runtime.result",
+    "Event": "runtime.result",
     "Face": "runtime.face",
     "Landmarker": "runtime.landmarker",
     "Pose": "runtime.pose",
+    "Result": "runtime.result",
+    "Signals": "runtime.signals",
     "Tracker": "runtime.tracking.tracker",
+    "run": "service.api",
 }
 
 

@@ -5,6 +5,7 @@ import os
 import sys
 from contextlib import suppress
 
+from edge_shape import __version__
 from edge_shape.cli.stderr import say, take_over_stderr
 from edge_shape.errors import EdgeShapeError
 
@@ -29,7 +30,17 @@ _COMMANDS = {
         "bench": "time each stage on this machine",
     },
 }
-_TRAIN_EXTRA = {"defusedxml", "jinja2", "matplotlib", "onnx", "scipy", "skl2onnx", "sklearn"}
+_TRAIN_EXTRA = {
+    "defusedxml",
+    "jinja2",
+    "matplotlib",
+    "onnx",
+    "scipy",
+    "skl2onnx",
+    "sklearn",
+    "threadpoolctl",
+    "yaml",
+}
 
 
 def _invoke(name: str) -> None:
@@ -68,7 +79,7 @@ def _execute(wanted: str | None) -> int | str | None:
         if wanted in (None, "-h", "--help"):
             print(_overview())
         elif wanted == "--version":
-            print("edge-shape", importlib.import_module("importlib.metadata").version("edge-shape"))
+            print("edge-shape", __version__)
         elif any(wanted in names for names in _COMMANDS.values()):
             _invoke(wanted)
         else:
@@ -79,6 +90,8 @@ def _execute(wanted: str | None) -> int | str | None:
         return _fail(str(error), error.exit_code)
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except MemoryError:
+        return _fail("out of memory: try a smaller picture, --size, or fewer --threads")
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] not in _TRAIN_EXTRA:
             raise

@@ -51,7 +51,11 @@ def command() -> None:
     if settings.boxes:
         from edge_shape.datasets.boxes import read_boxes
 
-        boxes = read_boxes(settings.boxes, files)
+        table = read_boxes(settings.boxes, files)
+
+        def boxes(path: Path, _: int) -> Any:
+            return table[path]
+
     lines_are_on_screen = "-" in targets(settings) and os.isatty(1)
     with Progress(enabled=not lines_are_on_screen) as progress:
         sys.exit(run(settings, files, boxes, stopper, progress))
@@ -91,4 +95,8 @@ def _build_parser() -> _Parser:
         elif setting.default == () or name == "zones":
             how["action"] = "append"
         group.add_argument(*flags, help=setting.metadata["about"], **how)
+        if name == "smooth":
+            group.add_argument(
+                "--no-smooth", action="store_false", dest=name, help=argparse.SUPPRESS
+            )
     return parser

@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
 
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.frame import Frame
+from edge_shape.runtime.geometry import Array
 
 
-@dataclass(frozen=True, slots=True)
-class Event:
+class Event(NamedTuple):
     type: Literal["enter", "leave", "nod", "shake"]
     id: int
     """The id of the face."""
@@ -30,7 +33,7 @@ class Counts:
     zones: Mapping[str, "Counts"] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Result:
     frame: Frame
     faces: Sequence[Face]
@@ -41,3 +44,15 @@ class Result:
     """About how many frames its file has."""
     is_closing: bool = False
     """It only closes the visits of a live source that has ended or is away: the picture is old."""
+    counts_changed: bool = False
+    economy: str | None = None
+    """What the tracker is giving up to keep pace with a live source, if anything."""
+
+    @property
+    def is_news(self) -> bool:
+        return self.counts_changed or bool(self.events)
+
+    @cached_property
+    def image(self) -> Array:
+        """The frame as a BGR or grey uint8 array. It is converted when it is first asked for."""
+        return np.ascontiguousarray(self.frame.image[:, :])

@@ -25,10 +25,10 @@ class FacingTarget(NamedTuple):
 
 UNKNOWN = Signals()
 
-AT_CAMERA = FacingTarget(yaw=(-22, 22), pitch=(-40, 20))
-"""Pitch reaches further down, as cameras hang above people and people keep their heads level.
+AT_CAMERA = FacingTarget(yaw=(-22, 22), pitch=(-40, 40))
+"""Pitch is wide, as people turn their heads towards a camera but keep them level at any height.
 
-A level head 1.5 m from a camera at 2.5 m is pitched 30 degrees below its line of sight.
+A level head 1.5 m from a camera that is 0.85 m higher or lower is 30 degrees off its line of sight.
 """
 
 
@@ -38,3 +38,7 @@ def facing(pose: Pose, target: FacingTarget = AT_CAMERA) -> float:
     across = (2 * pose.yaw - left - right) / (right - left)
     up = (2 * pose.pitch - low - high) / (high - low)
     return 1 / (1 + across**4 + up**4)
+
+
+def is_facing(signals: Signals) -> bool:
+    return (signals.facing or 0) >= 0.5

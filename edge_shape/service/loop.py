@@ -2,38 +2,29 @@
 
 import errno
 import logging
-import os
-import signal
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import cv2
 
 from edge_shape.errors import ConfigError, InputError, OutputError, printable
-from edge_shape.runtime.face import Box
-from edge_shape.runtime.landmarker import Landmarker
 from edge_shape.runtime.result import Result
 from edge_shape.service.notify import Notifier
 from edge_shape.service.outputs import choose_outputs
-from edge_shape.service.results import Outcome, Pipeline
-from edge_shape.service.settings import Settings, check_suits_model
-from edge_shape.service.stopping import INTERRUPTED, Stopper
+from edge_shape.service.pipeline import BoxesOf, Outcome, Pipeline
+from edge_shape.service.settings import Settings
+from edge_shape.service.stopping import Stopper
 from edge_shape.sinks.sink import Sink
-from edge_shape.sources.camera import TICK_SECONDS, CameraRequest, Waiting
-
-if TYPE_CHECKING:
-    from edge_shape.sources.live import LiveSource
+from edge_shape.sources.camera import TICK_SECONDS, Waiting
 
 log = logging.getLogger(__name__)
 
 Report = Callable[[str, int, int | None], None]
 """Takes what is being done, how much of it is done and how much there is."""
 
-_MOST_THREADS = 8
 _PASSING_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EADDRINUSE, errno.EADDRNOTAVAIL}
 
 
@@ -44,36 +35,37 @@ class _DiscardOutputs(Exception):  # noqa: N818
 def run(
     settings: Settings,
     files: Sequence[Path],
-    boxes: Mapping[Path, list[Box]] | None,
+    boxes: BoxesOf | None,
     stopper: Stopper,
     report: Report,
 ) -> int:
     """Run until the files or the live source end or a signal comes, and return the exit code."""
-    threads = settings.threads or min(_count_cores(), _MOST_THREADS)
     # OpenCV's own workers would only compete with ours, and they spin while they wait.
     cv2.setNumThreads(1)
-    landmarker = Landmarker(settings.model)
-    check_suits_model(settings, landmarker.info)
-    pipeline = Pipeline(settings, landmarker, threads, boxes)
+    pipeline = Pipeline(settings, boxes)
+    info = pipeline.landmarker.info
+    sink = choose_outputs(settings, info, files, pipeline.landmarker)
     loop = _Loop(stopper, report, files)
-    sink = choose_outputs(settings, landmarker.info, files, landmarker)
     stopper.has_outputs = True
     try:
         with ExitStack() as stack:
             if settings.is_live:
                 _open_for_a_service(sink, stack)
-                loop.feed(pipeline.live(stack.enter_context(_live_source(settings, threads))), sink)
+                loop.feed(pipeline.live(lambda: stopper.signal), sink)
                 return 0
             loop.feed(pipeline.files(files), stack.enter_context(sink))
-            if (loop.was_stopped and stopper.signal == signal.SIGINT) or not loop.results:
+            if loop.stopped_by or not loop.results:
                 raise _DiscardOutputs
     except (BrokenPipeError, _DiscardOutputs):
         pass
-    if loop.was_stopped and not settings.is_live:
-        return INTERRUPTED if stopper.signal == signal.SIGINT else 0
+    if loop.stopped_by:
+        return 128 + loop.stopped_by
     if loop.results and settings.output and "-" not in settings.output and sys.stderr.isatty():
-        found = f"{_count(loop.faces, landmarker.info.kind)} in {_count(loop.results, 'frame')}"
-        log.info("%s, written to %s", found, ", ".join(settings.output))
+        found = (
+            _count(loop.events, "event") if settings.events_only else _count(loop.faces, info.kind)
+        )
+        names = ", ".join(settings.output)
+        log.info("%s in %s, written to %s", found, _count(loop.results, "frame"), names)
     if loop.failures and len(files) > 1:
         log.error("%d of %d files were not read in full", loop.failures, len(files))
     return InputError.exit_code if loop.failures else 0
@@ -81,20 +73,18 @@ def run(
 
 class _Loop:
     def __init__(self, stopper: Stopper, report: Report, files: Sequence[Path]) -> None:
-        self.results = self.faces = self.failures = 0
+        self.results = self.faces = self.events = self.failures = 0
+        self.stopped_by: int | None = None
+        """The signal that came before the files were done."""
         self._stopper, self._report, self._file_count = stopper, report, len(files)
-        self.was_stopped = False
         self._files_begun = 0
         self._notifier = Notifier()
         self._away: str | None = None
+        self._economies: set[str | None] = {None}
 
     def feed(self, outcomes: Iterable[Outcome], sink: Sink) -> None:
         self._notifier.alive()
         for outcome in outcomes:
-            if self._stopper.signal:
-                self._notifier.stopping()
-                self.was_stopped = True
-                return
             if isinstance(outcome, Result):
                 self._stopper.write(sink, outcome)
                 self._note_result(outcome)
@@ -103,22 +93,35 @@ class _Loop:
             else:
                 log.error("%s", outcome)
                 self.failures += 1
+            # A live source stops by itself, once it has closed its visits.
+            if self._file_count and self._stopper.signal:
+                self.stopped_by = self._stopper.signal
+                break
             self._notifier.alive()
-        self.was_stopped = bool(self._stopper.signal)
-        sink.source_ended()
+        if not self._stopper.signal:
+            sink.source_ended()
         while sink.lingers and self.results and not self._stopper.signal:
             time.sleep(TICK_SECONDS)
             self._notifier.alive()
+        if self._stopper.signal:
+            self._notifier.stopping()
 
     def _note_result(self, result: Result) -> None:
         frame = result.frame
+        if result.is_closing:
+            return
         if self._away:
             log.info("%s is sending frames", frame.source)
             self._away = None
+        if result.economy not in self._economies:
+            self._economies.add(result.economy)
+            log.info("%s", result.economy)
         self.results += 1
         self.faces += len(result.faces)
+        self.events += len(result.events)
         self._files_begun += frame.index == 0
-        self._notifier.status(f"Reading {frame.source if self._file_count < 2 else 'files'}")
+        status = f"Reading {frame.source if self._file_count < 2 else 'files'}"
+        self._notifier.status(f"{status}; {result.economy}" if result.economy else status)
         self._notifier.ready()
         if self._file_count > 1 and result.frame_count == 1:
             self._report("Pictures", self._files_begun + self.failures, self._file_count)
@@ -145,23 +148,5 @@ def _open_for_a_service(sink: Sink, stack: ExitStack) -> None:
         raise
 
 
-def _live_source(settings: Settings, threads: int) -> "LiveSource":
-    from edge_shape.sources.live import READ_SECONDS, LiveSource, choose_camera
-    from edge_shape.sources.stream import Stream
-    from edge_shape.sources.urls import with_login
-
-    if settings.camera:
-        width, height = settings.size or (CameraRequest.width, None)
-        camera = choose_camera(settings.camera_id, width, height, settings.fps or CameraRequest.fps)
-    else:
-        url = with_login(settings.source[0], settings.source_username, settings.source_password)
-        camera = Stream(url, READ_SECONDS, max(threads - 1, 1))
-    return LiveSource(camera, settings.fps)
-
-
 def _count(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def _count_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from edge_shape.errors import ConfigError, InputError
@@ -12,8 +13,9 @@ from edge_shape.runtime.landmarker import Landmarker
 from edge_shape.runtime.model import BUNDLED_MODEL
 from edge_shape.runtime.model_info import ModelInfo
 from edge_shape.service.settings import Settings
-from edge_shape.sinks.outputs import output_sink
-from edge_shape.sinks.sink import AllOf, Sink
+from edge_shape.sinks.outputs import output_sink, text_format
+from edge_shape.sinks.record import summary_line
+from edge_shape.sinks.sink import AllOf, Content, Sink
 from edge_shape.sources.folders import is_picture
 from edge_shape.sources.video import Video
 
@@ -28,12 +30,19 @@ def choose_outputs(
     settings: Settings, info: ModelInfo, files: Sequence[Path], landmarker: Landmarker | None = None
 ) -> Sink:
     """All of them as one sink, checked but not opened. Each kind is imported only if it is used."""
-    sinks = list(_file_sinks(settings, info, files))
+    if settings.events_only and files and all(map(is_picture, files)):
+        raise ConfigError("events_only needs a video, stream or camera: pictures have no events")
+    content = Content(settings.events_only, list(settings.zones), settings.named_columns)
+    sinks = list(_file_sinks(settings, info, files, content))
     if settings.socket:
         from edge_shape.sinks.unix_socket import SocketSink
 
+        text = text_format(".jsonl", info, content)
+        if content.events_only:
+            # A new reader would otherwise not know the counts until they change.
+            text = replace(text, first_lines=summary_line)
         sinks.append(
-            SocketSink(settings.socket, group=settings.socket_group, live=settings.is_live)
+            SocketSink(settings.socket, text, group=settings.socket_group, live=settings.is_live)
         )
     if settings.mqtt:
         from edge_shape.sinks.mqtt import MqttSink
@@ -49,6 +58,8 @@ def choose_outputs(
                 key_file=settings.mqtt_key,
                 interval=settings.mqtt_interval,
                 discovery=settings.mqtt_discovery,
+                content=content,
+                names=info.names,
             )
         )
     if settings.preview:
@@ -69,7 +80,9 @@ def _preview(
     return PreviewSink(info, host=host, port=port, token=token, url_file=url_file, paced=paced)
 
 
-def _file_sinks(settings: Settings, info: ModelInfo, files: Sequence[Path]) -> Iterator[Sink]:
+def _file_sinks(
+    settings: Settings, info: ModelInfo, files: Sequence[Path], content: Content
+) -> Iterator[Sink]:
     names = targets(settings)
     if len({follow_links(expand_home(name)) for name in names}) < len(names):
         raise ConfigError("the same output is given twice")
@@ -82,6 +95,7 @@ def _file_sinks(settings: Settings, info: ModelInfo, files: Sequence[Path]) -> I
             frame_rate=frame_rate,
             max_bytes=round(settings.max_file_mb * 10**6),
             inputs=[*files, *filter(None, [settings.model or BUNDLED_MODEL, settings.boxes])],
+            content=content,
         )
 
 

@@ -1,4 +1,7 @@
-"""The settings of `edge-shape run`. Its options and its config's keys both come from this table."""
+"""The settings of `edge-shape run`. Its options and its config's keys both come from this table.
+
+Not pydantic: importing it doubles both the time to the first result and the service's heap.
+"""
 
 import os
 from collections.abc import Callable, Mapping
@@ -14,6 +17,7 @@ from edge_shape.service.values import Rectangle
 from edge_shape.sources.urls import is_url, without_secrets
 
 FORMAT_VERSION = 1
+_MOST_SHOWN = 200
 SOURCE, SEARCH, EVENTS, OUTPUTS, SECRET = "source", "search", "events", "outputs", "secret"
 """Groups of settings. A secret has no option, since any user can read a command line."""
 GROUPS = SOURCE, SEARCH, EVENTS, OUTPUTS
@@ -65,9 +69,18 @@ class Settings:
     boxes: Path | None = field(default=None, metadata=_option(
         SEARCH, values.path, "FILE",
         "do not search, but fit the boxes in a CSV of image, x, y, w, h"))
-    smooth: bool = field(default=True, metadata=_option(
+    min_score: float | None = field(default=None, metadata=_option(
+        SEARCH, values.number(float, 0, 1), "SCORE",
+        "how sure a face must be, from 0 to 1: lower finds more faces and more false ones"))
+    max_age: float = field(default=2.0, metadata=_option(
+        SEARCH, values.number(float, 0, 3600), "SECONDS",
+        "how long a hidden person keeps their id and their visit (2)"))
+    smooth: float = field(default=1.0, metadata=_option(
+        SEARCH, values.strength, "STRENGTH",
+        "how much to steady the points (1); --no-smooth gives each frame's own"))
+    look_ahead: bool = field(default=False, metadata=_option(
         SEARCH, values.flag, "",
-        "give each frame's own points, without steadying them"))
+        "smooth a video file with no lag, by reading a quarter of a second ahead"))
     threads: int | None = field(default=None, metadata=_option(
         SEARCH, values.number(int, 1, 256), "N",
         "how many cores to use (all, up to 8)"))
@@ -77,7 +90,7 @@ class Settings:
         "count the people in this part apart; may be repeated"))
     facing_target: FacingTarget = field(default=AT_CAMERA, metadata=_option(
         EVENTS, values.facing_target, "YAW,YAW,PITCH,PITCH",
-        "the head angles that count as facing (-22,22,-40,20: the camera)"))
+        "the head angles that count as facing (-22,22,-40,40: the camera)"))
     events_only: bool = field(default=False, metadata=_option(
         EVENTS, values.flag, "",
         "write only events and counts: no points, and no line while nothing happens"))
@@ -85,6 +98,9 @@ class Settings:
     output: tuple[str, ...] = field(default=(), metadata=_option(
         OUTPUTS, values.several(values.text), "FILE",
         ".jsonl, .csv, an annotated picture, video or FOLDER/, or - for stdout; may be repeated"))
+    named_columns: bool = field(default=False, metadata=_option(
+        OUTPUTS, values.flag, "",
+        "add CSV columns such as nose_tip_x for the 68 points, as other named points get"))
     max_file_mb: float = field(default=100, metadata=_option(
         OUTPUTS, values.number(float, 0.01, 1000000), "MB",
         "the most that a live source's file may take, rotated parts included (100)"))
@@ -111,7 +127,7 @@ class Settings:
         "the least time between landmark messages (0)"))
     mqtt_discovery: bool = field(default=True, metadata=_option(
         OUTPUTS, values.flag, "",
-        "do not announce the face count to Home Assistant"))
+        "do not announce the counts and events to Home Assistant"))
     preview: bool = field(default=False, metadata=_option(
         OUTPUTS, values.flag, "",
         "serve a page for aiming the camera"))
@@ -134,14 +150,26 @@ class Settings:
 TABLE = {setting.name: setting for setting in fields(Settings)}
 
 
-def load_settings(config: Path | None, options: Mapping[str, object] | None = None) -> Settings:
-    """Options override the environment's secrets, and those override the config."""
+def option_of(name: str) -> str:
+    """What a setting is called on the command line."""
+    return {"source": "SOURCE", "zones": "--zone"}.get(name, f"--{name.replace('_', '-')}")
+
+
+def load_settings(
+    config: Path | None,
+    options: Mapping[str, object] | None = None,
+    label: Callable[[str], str] = option_of,
+) -> Settings:
+    """Options override the environment's secrets, and those override the config.
+
+    `label` gives the name that a message calls an option by.
+    """
     chosen = _read_config(config) if config else {}
     for name in TABLE:
         variable = f"EDGE_SHAPE_{name.upper()}"
         if TABLE[name].metadata["group"] == SECRET and os.environ.get(variable):
             chosen[name] = _parse(name, os.environ[variable], variable)
-    given = {name: _parse(name, value, option_of(name)) for name, value in (options or {}).items()}
+    given = {name: _parse(name, value, label(name)) for name, value in (options or {}).items()}
     if any(map(given.get, ("source", "camera", "camera_id"))):
         chosen = {name: chosen[name] for name in chosen.keys() - {"source", "camera"}}
     elif config:
@@ -157,11 +185,6 @@ def load_settings(config: Path | None, options: Mapping[str, object] | None = No
     return settings
 
 
-def option_of(name: str) -> str:
-    """What a setting is called on the command line."""
-    return {"source": "SOURCE", "zones": "--zone"}.get(name, f"--{name.replace('_', '-')}")
-
-
 def check_suits_model(settings: Settings, info: ModelInfo) -> None:
     """Raise if the model would refuse every frame."""
     if info.needs_boxes and not (settings.box or settings.boxes):
@@ -175,10 +198,12 @@ def _is_device(source: str) -> bool:
 def _parse(name: str, value: object, where: str) -> Any:
     try:
         return TABLE[name].metadata["parse"](value)
+    except RecursionError:
+        raise ConfigError(f"{where} is nested too deeply") from None
     except ValueError as error:
         is_safe = TABLE[name].metadata["group"] != SECRET and "{" not in str(value)
         shown = ",".join(map(str, value)) if isinstance(value, list) else str(value)
-        shown = f", not {without_secrets(shown)!r}" if is_safe else ""
+        shown = f", not {without_secrets(shown)[:_MOST_SHOWN]!r}" if is_safe else ""
         raise ConfigError(f"{where} must be {error}{shown}") from None
 
 
@@ -191,8 +216,10 @@ def _read_config(config: Path) -> dict[str, Any]:
         raise ConfigError(f"{config}: {error.strerror}") from error
     except UnicodeError as error:
         raise ConfigError(f"{config} is not UTF-8 text: save it as UTF-8") from error
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:
         raise ConfigError(f"{config} is not valid TOML: {error}") from error
+    except RecursionError as error:
+        raise ConfigError(f"{config} is nested too deeply to be a config") from error
     chosen: dict[str, Any] = {}
     for key, value in table.items():
         name = key.lower().replace("-", "_")
@@ -202,7 +229,7 @@ def _read_config(config: Path) -> dict[str, Any]:
         elif isinstance(value, dict) and name not in ("zones", "facing_target"):
             raise ConfigError(f"{config}: remove the line [{key}], as the config has no sections")
         elif name not in TABLE:
-            raise ConfigError(f"{config}: unknown key {key!r}; {_suggestion(name)}")
+            raise ConfigError(f"{config}: unknown key {key!r}; {suggestion(name)}")
         elif name in chosen:
             raise ConfigError(f"{config}: {key} is given twice")
         else:
@@ -210,7 +237,7 @@ def _read_config(config: Path) -> dict[str, Any]:
     return chosen
 
 
-def _suggestion(name: str) -> str:
+def suggestion(name: str) -> str:
     from difflib import get_close_matches
 
     close = get_close_matches(name, TABLE, n=1)
@@ -246,3 +273,13 @@ def _check_together(settings: Settings) -> None:
         raise ConfigError("give only one of region, box and boxes")
     if settings.boxes and settings.is_live:
         raise ConfigError("boxes is for files: with a camera or stream, use box")
+    if settings.look_ahead and settings.is_live:
+        raise ConfigError("look_ahead is for video files: a camera or stream cannot be read ahead")
+    if (settings.box or settings.boxes) and (
+        settings.events_only or settings.zones or settings.look_ahead
+    ):
+        raise ConfigError(
+            "events, zones and look_ahead need tracking: use region, not box or boxes"
+        )
+    if swallowed := settings.zones.keys() & {"region", "box"}:
+        raise ConfigError(f"move the key {swallowed.pop()} above [zones], or rename that zone")

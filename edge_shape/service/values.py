@@ -4,6 +4,7 @@ what it expected."""
 import math
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -42,6 +43,16 @@ def number(kind: type[int | float], least: float, most: float) -> Callable[[obje
         return kind(found[0])
 
     return parse
+
+
+def strength(value: object) -> float:
+    """A number, or a flag for 1 or 0."""
+    with suppress(ValueError):
+        return float(flag(value))
+    try:
+        return number(float, 0, 100)(value)
+    except ValueError as error:
+        raise ValueError(f"true or false, or {error}") from None
 
 
 def one_of(*choices: Value) -> Callable[[object], Value]:

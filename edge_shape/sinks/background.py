@@ -28,7 +28,8 @@ _DRAWING_SECONDS = 10.0
 class Background(Sink):
     """Hands results to `sink` through a short queue. Its errors come out of a later call.
 
-    When the queue is full a file source waits, and a live one loses the oldest result.
+    When the queue is full a file source waits, and a live one loses the oldest result, sparing
+    those with events.
     """
 
     def __init__(self, sink: Sink, name: str, *, live: bool, warn: bool = True) -> None:
@@ -61,13 +62,12 @@ class Background(Sink):
             first = not (self._written or self._queue)
             if not self._live:
                 self._changed.wait_for(lambda: len(self._queue) < room or self._error)
-            elif len(self._queue) >= room:
-                # The one at the front is being written.
-                del self._queue[1]
+            self._queue.append(result)
+            if self._live and len(self._queue) > room:
+                self._drop_one()
                 if self._warn:
                     self._warn = False
                     log.warning("%s is not keeping up, so frames are left out of it", self._name)
-            self._queue.append(result)
             self._changed.notify_all()
             if first:
                 # So that "ready" means written, and an output that cannot work says so at once.
@@ -75,6 +75,14 @@ class Background(Sink):
             if self._error:
                 error, self._error = self._error, None
                 raise error
+
+    def _drop_one(self) -> None:
+        # The one at the front is being written.
+        waiting = range(1, len(self._queue))
+        del self._queue[next((n for n in waiting if not self._is_precious(self._queue[n])), 1)]
+
+    def _is_precious(self, result: Result) -> bool:
+        return result.is_news and not self.draws
 
     def _work(self) -> None:
         try:
@@ -105,10 +113,11 @@ class Background(Sink):
             self._changed.notify_all()
         self._thread.join(_CLOSING_SECONDS if self._live else None)
         if self._thread.is_alive():
-            # Too slow for its backlog: let it end the result in hand, unless it is quite stuck.
+            # Too slow for its backlog: let it end the result in hand and any events, unless stuck.
             with self._changed:
-                while len(self._queue) > 1:
-                    self._queue.pop()
+                for index in range(len(self._queue) - 1, 0, -1):
+                    if not self._is_precious(self._queue[index]):
+                        del self._queue[index]
             self._thread.join(_DRAWING_SECONDS if self.draws else 0.05)
             if self._thread.is_alive():
                 return

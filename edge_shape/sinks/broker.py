@@ -1,7 +1,6 @@
 """Where an MQTT broker is, and what a device calls itself there."""
 
 import hashlib
-import json
 import re
 import socket
 from contextlib import suppress
@@ -13,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 from edge_shape.errors import ConfigError
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
-_ROOT = "edge-shape"
+ROOT = "edge-shape"
 _IDENTITIES = Path("/proc/device-tree/serial-number"), Path("/etc/machine-id")
 
 
@@ -44,7 +43,7 @@ class Broker:
             raise malformed
         if "@" in parts.path or "?" in url or "#" in url:
             raise malformed
-        topic = unquote(parts.path).strip("/") or f"{_ROOT}/{_device_name()}"
+        topic = unquote(parts.path).strip("/") or f"{ROOT}/{_device_name()}"
         if re.search(r"^\$|[+#]", topic) or not topic.isprintable() or len(topic) > 200:
             raise ConfigError(
                 f"the MQTT topic {topic!r} must be up to 200 printable characters, "
@@ -62,28 +61,9 @@ def _device_name() -> str:
     """Cards cloned for a fleet share their host name, but not their board's serial number."""
     for path in _IDENTITIES:
         with suppress(OSError):
-            return f"{socket.gethostname()}-{_digest(path.read_bytes())}"
+            return f"{socket.gethostname()}-{digest(path.read_bytes())}"
     return socket.gethostname()
 
 
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(_ROOT.encode() + data).hexdigest()[:6]
-
-
-def home_assistant_discovery(topic: str) -> tuple[str, str]:
-    """The topic and message that make the face count a sensor in Home Assistant."""
-    name = topic.removeprefix(f"{_ROOT}/")
-    # The digest keeps apart names that differ only in characters that an id may not hold.
-    device = f"edge_shape_{re.sub(r'[^A-Za-z0-9]+', '_', name)}_{_digest(topic.encode())}"
-    sensor = {
-        "name": "Faces",
-        "unique_id": f"{device}_faces",
-        "state_topic": f"{topic}/faces",
-        "availability_topic": f"{topic}/status",
-        "state_class": "measurement",
-        "unit_of_measurement": "faces",
-        "icon": "mdi:face-recognition",
-        "device": {"identifiers": [device], "name": name, "model": "edge-shape"},
-        "origin": {"name": "edge-shape"},
-    }
-    return f"homeassistant/sensor/{device}/faces/config", json.dumps(sensor)
+def digest(data: bytes) -> str:
+    return hashlib.sha256(ROOT.encode() + data).hexdigest()[:6]

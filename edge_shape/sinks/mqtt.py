@@ -1,4 +1,4 @@
-"""Report to an MQTT broker: TOPIC/landmarks, TOPIC/faces and TOPIC/status."""
+"""Report to an MQTT broker: events, counts, landmarks and status, each under the device's topic."""
 
 import logging
 import math
@@ -6,16 +6,19 @@ import secrets
 import ssl
 import sys
 import threading
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from edge_shape.errors import ConfigError, OutputError
-from edge_shape.runtime.result import Result
-from edge_shape.sinks.broker import Broker, home_assistant_discovery
-from edge_shape.sinks.record import json_line
-from edge_shape.sinks.sink import Sink
+from edge_shape.runtime.result import Counts, Result
+from edge_shape.runtime.signals import is_facing
+from edge_shape.sinks.broker import Broker
+from edge_shape.sinks.home_assistant import discovery_messages, discovery_topic, zone_topic
+from edge_shape.sinks.record import compact_json, event_record, frame_record, json_line
+from edge_shape.sinks.sink import EVERYTHING, Content, Sink
 
 try:
     from paho.mqtt.client import Client, MQTTMessage
@@ -32,11 +35,13 @@ _LONGEST_RETRY_SECONDS = 10
 _PATIENCE_SECONDS = 30.0
 _CLOSING_SECONDS = 0.2
 _BACKLOG = 20
+_HELD_EVENTS = 1000
 
 
 class MqttSink(Sink):
-    """With a live source, frames are left out while the broker is away or slow, and it is retried
-    for ever. With a file source the run waits until each message is acknowledged, or fails.
+    """With a live source, frames are left out and events held back while the broker is away or
+    slow, and it is retried for ever. With a file source the run waits until each message is
+    acknowledged, or fails.
 
     `interval` is the least number of seconds between landmark messages; a change in the number of
     faces is sent at once. `username` and `password` override those in the URL.
@@ -54,15 +59,21 @@ class MqttSink(Sink):
         key_file: Path | None = None,
         interval: float = 0.0,
         discovery: bool = True,
+        content: Content = EVERYTHING,
+        names: Sequence[str] | None = None,
     ) -> None:
         self._broker = broker = Broker.from_url(url)
-        self._live, self._interval, self._discovery = live, interval, discovery
+        self._live, self._interval, self._events_only = live, interval, content.events_only
+        self._discovery = discovery_messages(broker.topic, content.zones) if discovery else {}
+        self._names = None if content.events_only else names
         self._status_topic = f"{broker.topic}/status"
         self._changed = threading.Condition()
         self._status = _ONLINE
         self._connected = self._closing = self._gave_up = False
         self._fault: str | None = None
-        self._count: int | None = None
+        self._retained: dict[str, bytes] = {}
+        """What has been published on this connection, by topic."""
+        self._events: deque[tuple[str, bytes]] = deque(maxlen=_HELD_EVENTS)
         self._unsent = 0
         self._sent_at = -math.inf
 
@@ -82,7 +93,8 @@ class MqttSink(Sink):
         client.reconnect_delay_set(1, _LONGEST_RETRY_SECONDS)
         client.on_connect, client.on_connect_fail = self._on_connect, self._on_connect_fail
         client.on_disconnect, client.on_publish = self._on_disconnect, self._on_publish
-        client.on_message = self._on_status
+        client.message_callback_add(self._status_topic, self._on_status)
+        client.message_callback_add(discovery_topic(broker.topic), self._on_discovery)
 
     def open(self, stack: ExitStack) -> None:
         log.info("publishing under %s/ to %s", self._broker.topic, self._broker)
@@ -96,8 +108,13 @@ class MqttSink(Sink):
             stack.push(lambda kind, *_: None if kind else self._wait(self._is_delivered))
 
     def write(self, result: Result) -> None:
-        frame, faces = result.frame, result.faces
-        self._set_status(_ONLINE)
+        frame, topic = result.frame, self._broker.topic
+        for event in result.events:
+            when = {key: it for key, it in frame_record(frame).items() if key in ("time", "utc")}
+            message = compact_json(event_record(event) | when)
+            self._events.append((f"{zone_topic(topic, event.zone)}/events", message))
+        if not result.is_closing:
+            self._set_status(_ONLINE)
         if not self._live:
             # If a signal ends this wait, closing must not start another.
             self._gave_up = True
@@ -105,12 +122,21 @@ class MqttSink(Sink):
             self._gave_up = False
         elif not self._connected or self._unsent >= _BACKLOG:
             return
-        if len(faces) != self._count:
-            self._count, self._sent_at = len(faces), -math.inf
-            self._publish(f"{self._broker.topic}/faces", str(len(faces)), retain=True)
-        if frame.index == 0 or abs(frame.seconds - self._sent_at) >= self._interval:
+        # Counts go first, so that whatever an event triggers finds them up to date.
+        counts = result.counts or Counts(
+            len(result.faces), sum(is_facing(face.signals) for face in result.faces)
+        )
+        for zone, it in ((None, counts), *counts.zones.items()):
+            message = b'{"present":%d,"facing":%d}' % (it.present, it.facing)
+            self._retain(f"{zone_topic(topic, zone)}/counts", message)
+        while self._events:
+            self._publish(*self._events.popleft(), is_sure=True)
+        if self._events_only:
+            return
+        has_changed = self._retain(f"{topic}/faces", b"%d" % len(result.faces))
+        if has_changed or frame.index == 0 or abs(frame.seconds - self._sent_at) >= self._interval:
             self._sent_at = frame.seconds
-            self._publish(f"{self._broker.topic}/landmarks", json_line(result).rstrip())
+            self._publish(f"{topic}/landmarks", json_line(result).rstrip())
 
     def source_away(self, reason: str) -> None:
         """The last count is no longer true, so the device is shown as unavailable."""
@@ -125,10 +151,19 @@ class MqttSink(Sink):
             if self._connected:
                 self._publish(self._status_topic, status, retain=True)
 
-    def _publish(self, topic: str, payload: str | bytes, *, retain: bool = False) -> None:
+    def _retain(self, topic: str, payload: bytes) -> bool:
+        """Publish a state if it has changed, and say whether it had."""
+        if has_changed := self._retained.get(topic) != payload:
+            self._retained[topic] = payload
+            self._publish(topic, payload, retain=True)
+        return has_changed
+
+    def _publish(
+        self, topic: str, payload: str | bytes, *, retain: bool = False, is_sure: bool = False
+    ) -> None:
         with self._changed:
             self._unsent += 1
-        self._client.publish(topic, payload, qos=0 if self._live else 1, retain=retain)
+        self._client.publish(topic, payload, qos=int(is_sure or not self._live), retain=retain)
 
     def _wait(self, is_done: Callable[[], object]) -> None:
         with self._changed:
@@ -141,7 +176,7 @@ class MqttSink(Sink):
         self._set_status(_OFFLINE)
         with self._changed:
             if self._connected:
-                self._changed.wait_for(lambda: self._unsent <= 0, _CLOSING_SECONDS / 2)
+                self._changed.wait_for(lambda: not self._unsent, _CLOSING_SECONDS / 2)
         self._client.disconnect()
         with self._changed:
             self._changed.wait_for(lambda: not self._connected, _CLOSING_SECONDS / 2)
@@ -160,10 +195,14 @@ class MqttSink(Sink):
                 self._unsent = 0
             if self._fault:
                 log.warning("%s is back", self._broker)
-            self._connected, self._fault, self._count = True, None, None
+            self._connected, self._fault, self._retained = True, None, {}
             self._changed.notify_all()
+        for topic, message in self._discovery.items():
+            self._publish(topic, message, retain=True)
         if self._discovery:
-            self._publish(*home_assistant_discovery(self._broker.topic), retain=True)
+            client.subscribe(discovery_topic(self._broker.topic))
+        if self._names:
+            self._publish(f"{self._broker.topic}/names", compact_json(self._names), retain=True)
         self._publish(self._status_topic, self._status, retain=True)
         client.subscribe(self._status_topic)
 
@@ -172,9 +211,15 @@ class MqttSink(Sink):
         if message.payload == _OFFLINE and self._status == _ONLINE:
             self._publish(self._status_topic, self._status, retain=True)
 
+    def _on_discovery(self, _: Client, __: Any, message: MQTTMessage) -> None:
+        """Take the entities of a zone that is no longer in the config out of Home Assistant."""
+        if message.retain and message.topic not in self._discovery:
+            self._publish(message.topic, b"", retain=True)
+
     def _on_publish(self, *_: Any) -> None:
         with self._changed:
-            self._unsent -= 1
+            # Events that paho sends again on a new connection are no longer counted.
+            self._unsent = max(self._unsent - 1, 0)
             self._changed.notify_all()
 
     def _on_connect_fail(self, *_: Any) -> None:
@@ -205,6 +250,8 @@ def _tls_context(
     files = str(ca_file)
     try:
         context = ssl.create_default_context(cafile=ca_file)
+        # Python 3.13 sets this, and it refuses a CA made as mosquitto's manual says.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if cert_file:
             files = f"{cert_file} with the key {key_file or 'in it'}"
             # An empty password, or OpenSSL would wait at a prompt for that of an encrypted key.

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from edge_shape.errors import ConfigError
 from edge_shape.files import expand_home, refuse_to_overwrite
-from edge_shape.runtime.model_info import ModelInfo
+from edge_shape.runtime.model_info import IBUG_NAMES, ModelInfo
 from edge_shape.sinks import DEFAULT_MAX_BYTES
 from edge_shape.sinks.background import Background
-from edge_shape.sinks.sink import Sink
+from edge_shape.sinks.record import json_line, news_line
+from edge_shape.sinks.sink import EVERYTHING, Content, Sink
 from edge_shape.sinks.text import STANDARD_OUTPUT, Stream, TextFile, TextFormat
 
 _TEXT = (".jsonl", ".ndjson", ".json", ".csv")
@@ -29,13 +30,14 @@ def output_sink(
     frame_rate: float | None = None,
     max_bytes: int = DEFAULT_MAX_BYTES,
     inputs: Sequence[Path] = (),
+    content: Content = EVERYTHING,
 ) -> Sink:
     """The sink for a name as it was typed: "-", a file chosen by its extension, or a folder.
 
     `frame_rate` is None for still pictures. `max_bytes` caps all the parts of a live file together.
     """
     if target in ("-", "/dev/stdout"):
-        return _standard_output(live)
+        return _standard_output(text_format(".jsonl", info, content), live)
     path = expand_home(target)
     suffix = path.suffix.lower()
     is_folder = target.endswith(("/", os.sep)) or path.is_dir()
@@ -47,6 +49,8 @@ def output_sink(
         raise ConfigError(f"{target} cannot take a live source: use .mkv, or .jpg for a snapshot")
     if is_stream and suffix in _PICTURES + _VIDEOS:
         raise ConfigError(f"{target} is a pipe or a device, which takes only JSON Lines or CSV")
+    if content.events_only and (is_folder or suffix in _PICTURES + _VIDEOS):
+        raise ConfigError(f"{target} would hold pictures: with events_only, write .csv or .jsonl")
 
     sink: Sink
     if is_folder or suffix in _PICTURES:
@@ -56,25 +60,30 @@ def output_sink(
     elif suffix in _VIDEOS:
         sink = _video(path, info, live, frame_rate, max_bytes)
     elif is_stream:
-        sink = Stream(path, _text_format(suffix, info))
+        sink = Stream(path, text_format(suffix, info, content))
     elif suffix not in _TEXT:
         known = " ".join(_TEXT + _PICTURES + _VIDEOS)
         raise ConfigError(f"cannot tell what to write to {target}: end it in / or in {known}")
     elif live:
         from edge_shape.sinks.rotation import RotatingText
 
-        sink = RotatingText(path, _text_format(suffix, info), max_bytes)
+        sink = RotatingText(path, text_format(suffix, info, content), max_bytes)
     else:
-        sink = TextFile(path, _text_format(suffix, info))
+        sink = TextFile(path, text_format(suffix, info, content))
     return Background(sink, target, live=live) if live or sink.draws else sink
 
 
-def _text_format(suffix: str, info: ModelInfo) -> TextFormat:
+def text_format(suffix: str, info: ModelInfo, content: Content) -> TextFormat:
     if suffix != ".csv":
-        return TextFormat()
-    from edge_shape.sinks.table import csv_header, csv_rows
+        with_names = partial(json_line, names=info.names)
+        return TextFormat(news_line) if content.events_only else TextFormat(first_lines=with_names)
+    from edge_shape.sinks.table import event_table, face_table
 
-    return TextFormat(partial(csv_rows, point_count=info.point_count), csv_header(info.point_count))
+    if content.events_only:
+        return event_table(content.zones)
+    # Copies of iBUG's 68, whose numbers everyone knows, would make a file two thirds larger.
+    is_named = content.named_columns or tuple(info.names or ()) != IBUG_NAMES
+    return face_table(info.point_count, (is_named and info.names) or ())
 
 
 def _video(
@@ -91,8 +100,8 @@ def _video(
     return Gif(path, info, frame_rate or _SLIDES_A_SECOND)
 
 
-def _standard_output(live: bool) -> Sink:
-    stream = Stream(None, TextFormat())
+def _standard_output(text: TextFormat, live: bool) -> Sink:
+    stream = Stream(None, text)
     if not live:
         return stream
     # After 2>&1, a warning that the pipe is stuck would get stuck in it, and the camera too.

@@ -99,7 +99,7 @@ class RotatingText(RotatingFile):
             self.rotate()
             self._descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
         is_empty = not os.fstat(self._descriptor).st_size
-        write_whole(self._descriptor, self._text.header + lines if is_empty else lines)
+        write_whole(self._descriptor, self._text.opening(result) if is_empty else lines)
 
     def _has_room(self, descriptor: int, size: int) -> bool:
         status = os.fstat(descriptor)

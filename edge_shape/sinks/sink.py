@@ -1,12 +1,23 @@
 """What every output is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from edge_shape.errors import OutputError
 from edge_shape.runtime.result import Result
+
+
+class Content(NamedTuple):
+    """What outputs that write text are to hold."""
+
+    events_only: bool = False
+    zones: Sequence[str] = ()
+    named_columns: bool = False
+
+
+EVERYTHING = Content()
 
 
 class Sink(ABC):

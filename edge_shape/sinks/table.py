@@ -1,54 +1,76 @@
-"""Results as CSV: one row a face, and one with empty face columns for a frame with none."""
+"""Results as CSV: a row for each face, or a row for each event."""
 
-from functools import cache
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 import numpy as np
 
-from edge_shape.runtime.face import Face
-from edge_shape.runtime.geometry import Array
-from edge_shape.runtime.result import Result
+from edge_shape.runtime.pose import Pose
+from edge_shape.runtime.result import Counts, Result
+from edge_shape.runtime.signals import Signals
 from edge_shape.sinks.decimals import join_decimals
-from edge_shape.sinks.record import face_numbers, iso_time
+from edge_shape.sinks.record import face_numbers, face_record, frame_record
+from edge_shape.sinks.text import TextFormat
 
-_FRAME_COLUMNS = "source,frame,time,utc,dropped,width,height"
-_FACE_COLUMNS = "id,score,yaw,pitch,roll,box_x,box_y,box_width,box_height"
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def csv_header(point_count: int) -> bytes:
-    points = ",".join(f"x{index},y{index}" for index in range(point_count))
-    errors = ",".join(f"error{index}" for index in range(point_count))
-    return f"{_FRAME_COLUMNS},{_FACE_COLUMNS},{points},{errors}\n".encode()
+def face_table(point_count: int, names: Sequence[str] = ()) -> TextFormat:
+    """A frame with no face has a row with empty face columns. `names` adds named copies of x, y."""
+    first = ["source", "frame", "time", "utc", "dropped", "width", "height", "id", "score"]
+    first += Pose._fields
+    lengths = [f"box_{part}" for part in ("x", "y", "width", "height")]
+    lengths += [f"{axis}{index}" for index in range(point_count) for axis in "xy"]
+    lengths += [f"error{index}" for index in range(point_count)]
+    named = [f"{'box_point' if name == 'box' else name}_{axis}" for name in names for axis in "xy"]
+    columns = [*first, *lengths, *Signals._fields, *named]
+    separators = np.array([b","] * (len(lengths) - 1) + [b" "], "S4")
+
+    def rows(result: Result) -> bytes:
+        frame = frame_record(result.frame)
+        if not result.faces:
+            return _cells([*map(frame.get, first), *[None] * (len(columns) - len(first))]) + b"\n"
+        lines = []
+        texts = join_decimals(face_numbers(result.faces), separators).split()
+        for face, text in zip(result.faces, texts, strict=True):
+            record = face_record(face)
+            record |= frame | (record["pose"] or {}) | (record["signals"] or {})
+            parts = [_cells(map(record.get, first)), text, _cells(map(record.get, Signals._fields))]
+            if named:
+                parts += text.split(b",")[4 : 4 + len(named)]
+            lines.append(b",".join(parts) + b"\n")
+        return b"".join(lines)
+
+    return TextFormat(rows, _cells(columns) + b"\n")
 
 
-def csv_rows(result: Result, point_count: int) -> bytes:
-    frame, faces = result.frame, result.faces
-    height, width = frame.image.shape[:2]
-    live = "," if frame.utc is None else f"{iso_time(frame.utc)},{frame.dropped}"
-    start = f"{_text(frame.source)},{frame.index},{round(frame.seconds, 6)},{live},{width},{height}"
-    if not faces:
-        return _encode(start) + b"," * (len(_FACE_COLUMNS.split(",")) + 3 * point_count) + b"\n"
-    numbers = join_decimals(face_numbers(faces), _separators(point_count)).split()
-    return b"".join(
-        b"%s,%s\n" % (_encode(f"{start},{face.id or ''},{face.score:.3f},{_pose(face)}"), row)
-        for face, row in zip(faces, numbers, strict=True)
+def event_table(zones: Iterable[str]) -> TextFormat:
+    """Each row ends in the counts after its frame. A change in those alone is the event "count"."""
+    columns = ["source", "frame", "time", "utc", "local_time"]
+    columns += ["event", "id", "zone", "seconds", "facing_seconds", "present", "facing"]
+    columns += [f"{zone}_{count}" for zone in zones for count in ("present", "facing")]
+
+    def rows(result: Result) -> bytes:
+        if not result.is_news:
+            return b""
+        frame, counts = frame_record(result.frame), result.counts or Counts()
+        # Spreadsheets take this form for a date, and leave ISO 8601's as text.
+        local = result.frame.utc and f"{datetime.fromtimestamp(result.frame.utc):%Y-%m-%d %H:%M:%S}"
+        start = [*map(frame.get, columns[:4]), local]
+        end = [n for it in (counts, *counts.zones.values()) for n in (it.present, it.facing)]
+        events = result.events or [("count", None, None, None, None)]
+        return b"".join(_cells([*start, *event, *end]) + b"\n" for event in events)
+
+    return TextFormat(rows, _cells(columns) + b"\n")
+
+
+def _cells(values: Iterable[object]) -> bytes:
+    """Part of a row, with an apostrophe before any text that a spreadsheet would run."""
+    text = io.StringIO()
+    csv.writer(text).writerow(
+        f"'{it}" if isinstance(it, str) and it.lstrip().startswith(_FORMULA_STARTS) else it
+        for it in values
     )
-
-
-def _encode(text: str) -> bytes:
-    return text.encode(errors="backslashreplace")
-
-
-def _pose(face: Face) -> str:
-    return "{:.1f},{:.1f},{:.1f}".format(*face.pose) if face.pose else ",,"
-
-
-def _text(text: str) -> str:
-    """A quoted cell, with an apostrophe before what a spreadsheet would run as a formula."""
-    guard = "'" if text.lstrip().startswith(_FORMULA_STARTS) else ""
-    return '"' + guard + text.replace('"', '""') + '"'
-
-
-@cache
-def _separators(point_count: int) -> Array:
-    return np.array([b","] * (3 + 3 * point_count) + [b" "], "S4")
+    return text.getvalue().removesuffix("\r\n").encode(errors="backslashreplace")

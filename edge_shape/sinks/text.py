@@ -21,6 +21,11 @@ _ATOMIC_PIPE_BYTES = 4096
 class TextFormat:
     lines: Callable[[Result], bytes] = json_line
     header: bytes = b""
+    first_lines: Callable[[Result], bytes] | None = None
+    """What stands in for `lines` in the first result that a file or a reader gets."""
+
+    def opening(self, result: Result) -> bytes:
+        return self.header + (self.first_lines or self.lines)(result)
 
 
 class TextFile(Sink):
@@ -32,11 +37,12 @@ class TextFile(Sink):
     def open(self, stack: ExitStack) -> None:
         partial = stack.enter_context(replacing(self._path))
         self._file = stack.enter_context(partial.open("wb"))
-        self._file.write(self._text.header)
+        self._lines = self._text.opening
 
     def write(self, result: Result) -> None:
         with writing(self._path):
-            self._file.write(self._text.lines(result))
+            self._file.write(self._lines(result))
+        self._lines = self._text.lines
 
 
 class Stream(Sink):
@@ -51,13 +57,12 @@ class Stream(Sink):
         stack.callback(self._close)
 
     def write(self, result: Result) -> None:
-        lines = self._text.lines(result)
+        lines = (self._text.opening if self._descriptor is None else self._text.lines)(result)
         with writing(self.name):
             if self._descriptor is None:
                 # Not sooner, since opening a named pipe waits for its reader.
                 path = self._path
                 self._descriptor = os.open(path, os.O_WRONLY) if path else STANDARD_OUTPUT
-                lines = self._text.header + lines
             if len(lines) > _ATOMIC_PIPE_BYTES:
                 _wait_for_room(self._descriptor, len(lines))
             write_whole(self._descriptor, lines)

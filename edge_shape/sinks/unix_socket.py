@@ -10,8 +10,8 @@ from pathlib import Path
 
 from edge_shape.errors import ConfigError, OutputError, SourceUnavailableError
 from edge_shape.runtime.result import Result
-from edge_shape.sinks.record import json_line
 from edge_shape.sinks.sink import Sink, writing
+from edge_shape.sinks.text import TextFormat
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,15 @@ class SocketSink(Sink):
     for it, and disconnects it if it reads nothing for five seconds.
     """
 
-    def __init__(self, path: Path, *, group: str | None = None, live: bool = True) -> None:
+    def __init__(
+        self,
+        path: Path,
+        text: TextFormat | None = None,
+        *,
+        group: str | None = None,
+        live: bool = True,
+    ) -> None:
+        self._text = text or TextFormat()
         self._path, self._group, self._live = Path(path), group, live
         self._group_id = None if group is None else _group_id(group)
         self._unsent: dict[socket.socket, bytes] = {}
@@ -68,13 +76,12 @@ class SocketSink(Sink):
         self._path.chmod(0o600 if group_id is None else 0o660)
 
     def write(self, result: Result) -> None:
+        old = set(self._unsent)
         self._admit()
-        if not self._unsent:
-            return
-        line = json_line(result)
+        line = self._text.lines(result) if old else b""
         for reader in list(self._unsent):
             try:
-                self._send(reader, line)
+                self._send(reader, line if reader in old else self._text.opening(result))
             except OSError as error:
                 if isinstance(error, TimeoutError):
                     log.warning("a reader of %s stopped reading, and was cut off", self._path)

@@ -9,7 +9,8 @@ import pytest
 
 from edge_shape.errors import ConfigError, OutputError
 from edge_shape.runtime.result import Result
-from edge_shape.sinks.broker import Broker, home_assistant_discovery
+from edge_shape.sinks.broker import Broker
+from edge_shape.sinks.home_assistant import discovery_messages
 from edge_shape.sinks.mqtt import MqttSink
 
 
@@ -54,9 +55,12 @@ def test_a_topic_stays_text(topic):
 
 
 def test_discovery_ids_are_legal_and_distinct():
-    found = [home_assistant_discovery(topic) for topic in ("küche/1", "köche/1")]
-    assert all(re.fullmatch(r"homeassistant/sensor/\w+/faces/config", t, re.A) for t, _ in found)
-    assert len({json.loads(message)["unique_id"] for _, message in found}) == 2
+    zones = ["tür", "tor", "t/r", "t#r", "{{ 1 }}"]
+    found = discovery_messages("küche/1", zones) | discovery_messages("köche/1", zones)
+    configs = [json.loads(message) for message in found.values()]
+    assert all(re.fullmatch(r"homeassistant(/\w+){3}/config", topic, re.A) for topic in found)
+    assert len({config["unique_id"] for config in configs}) == 2 * 4 * (1 + len(zones))
+    assert not any(re.search("[#+{]", config["state_topic"]) for config in configs)
 
 
 @pytest.mark.parametrize(

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from edge_shape.runtime.result import Result
 from edge_shape.sinks.record import json_line
-from edge_shape.sinks.table import csv_header, csv_rows
+from edge_shape.sinks.table import face_table
 
 
 def read_csv(frame, faces):
-    text = (csv_header(68) + csv_rows(Result(frame, faces), 68)).decode()
+    text = face_table(68).opening(Result(frame, faces)).decode()
     header, *rows = csv.reader(io.StringIO(text, newline=""))
     return [dict(zip(header, row, strict=True)) for row in rows]
 
@@ -23,6 +23,7 @@ def test_the_record_holds_the_face(make_frame, make_faces):
     (face,) = make_faces()
     record = json.loads(json_line(Result(make_frame(3), [face])))
     (stored,) = record.pop("faces")
+    assert record.pop("events") == []
     assert record == {"source": "clip.mp4", "frame": 3, "time": 0.1, "width": 160, "height": 120}
     assert (stored["id"], stored["score"]) == (1, 0.987)
     assert stored["pose"] == {"yaw": 10.0, "pitch": -5.5, "roll": 1.3}

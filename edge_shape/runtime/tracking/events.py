@@ -5,10 +5,8 @@ from dataclasses import dataclass
 
 from edge_shape.runtime.face import Box, Face
 from edge_shape.runtime.result import Counts, Event
+from edge_shape.runtime.signals import is_facing
 from edge_shape.runtime.tracking.gestures import GestureDetector
-
-FACING = 0.5
-"""A head faces the target from this value of the signal up."""
 
 _ENTER_SECONDS = 0.4
 """How long a face must have been seen, in all, to enter. False detections seldom last so long."""
@@ -44,7 +42,7 @@ class _Visit:
     def see(
         self, face: Face, zones: Sequence[str | None], now: float, elapsed: float
     ) -> Iterator[Event]:
-        faces_target = (face.signals.facing or 0) >= FACING
+        faces_target = is_facing(face.signals)
         # A leaky count, so that a stray frame sets it back but does not start it again.
         step = elapsed if faces_target != self.is_facing else -2 * elapsed
         self._contrary_seconds = max(self._contrary_seconds + step, 0)
