@@ -49,7 +49,7 @@ def command(
 
 
 def _print_summary(summary: dict[str, Any]) -> None:
-    from edge_shape.datasets.suspects import WORTH_A_LOOK
+    from edge_shape.datasets.outliers import WORTH_A_LOOK
 
     sizes = "{smallest:g} to {largest:g} px, median {median:g}"
     rows = {
@@ -66,5 +66,5 @@ def _print_summary(summary: dict[str, Any]) -> None:
         typer.echo(f"{name:<21}{value}")
     if summary["suspects"]:
         typer.echo(f"\nMost likely to be wrong (a score over {WORTH_A_LOOK} deserves a look)")
-    for rank, suspect in enumerate(summary["suspects"], 1):
-        typer.echo("{:>3}. score {score:<5} {label}: {reason}".format(rank, **suspect))
+    for rank, outlier in enumerate(summary["suspects"], 1):
+        typer.echo("{:>3}. score {score:<5} {label}: {reason}".format(rank, **outlier))

@@ -7,11 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from edge_shape.errors import InputError
+from edge_shape.errors import InputError, printable
 
 _log = logging.getLogger(__name__)
 
 _FAULTS_OF_EACH_KIND, _NOTES_OF_EACH_KIND = 20, 3
+_LONGEST_TEXT = 400
 
 
 class Finding(NamedTuple):
@@ -21,7 +22,7 @@ class Finding(NamedTuple):
     """The kind of finding, then a colon and any particulars."""
 
     def __str__(self) -> str:
-        return f"{self.where}: {self.cause}"
+        return printable(f"{_shortened(self.where)}: {_shortened(self.cause)}")
 
 
 @dataclass
@@ -52,17 +53,18 @@ class Findings:
             _log.warning("%s", line)
 
     def raise_faults(self) -> None:
-        if len(self.faults) == 1:
+        count = len(set(self.faults))
+        if count == 1:
             raise InputError(str(self.faults[0]))
-        if self.faults:
-            heading = f"the labels have {len(self.faults)} faults:"
+        if count:
+            heading = f"the labels have {count} faults:"
             raise InputError("\n  ".join([heading, *abridge(self.faults, _FAULTS_OF_EACH_KIND)]))
 
 
 def abridge(findings: list[Finding], most: int) -> list[str]:
     """A line for each finding, up to `most` of a kind, so that no kind hides another."""
     kinds = defaultdict(list)
-    for finding in findings:
+    for finding in dict.fromkeys(findings):
         kinds[finding.cause.partition(":")[0]].append(finding)
     lines: list[str] = []
     for kind, alike in kinds.items():
@@ -70,3 +72,9 @@ def abridge(findings: list[Finding], most: int) -> list[str]:
         if len(alike) > most:
             lines.append(f"and {len(alike) - most} more: {kind}")
     return lines
+
+
+def _shortened(text: str) -> str:
+    """A finding may quote a cell, which may be of any length."""
+    half = _LONGEST_TEXT // 2
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:half]}...{text[-half:]}"

@@ -11,13 +11,12 @@ from edge_shape.datasets.findings import Finding
 from edge_shape.datasets.parallel import Progress, in_parallel, no_progress
 from edge_shape.datasets.reading import Dataset
 from edge_shape.datasets.sample import Sample
-from edge_shape.datasets.suspects import Comparison, Suspect
+from edge_shape.datasets.outliers import Outlier, OutlierSearch
 from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import Array, box_around
 from edge_shape.shapes import ibug
 from edge_shape.shapes.measures import shape_size
 from edge_shape.sinks import drawing
-from edge_shape.sources.pictures import read_picture
 
 _TILE, _COLUMNS, _EXAMPLES = 240, 6, 24
 _KEY_HEIGHT = 760
@@ -29,7 +28,7 @@ class Inspection:
 
     def __init__(self, dataset: Dataset, worst: int, progress: Progress = no_progress) -> None:
         self._dataset, self._readable = dataset, list[Sample]()
-        self._comparison = Comparison(dataset.samples)
+        self._search = OutlierSearch(dataset.samples)
         indices = defaultdict(list)
         for index, sample in enumerate(dataset.samples):
             indices[sample.picture].append(index)
@@ -41,7 +40,7 @@ class Inspection:
                 dataset.findings.fault(samples[0].origin, f"unreadable picture: {error}")
             else:
                 self._readable += samples
-        self.suspects = self._comparison.suspects()[:worst]
+        self.outliers = self._search.outliers()[:worst]
 
     def _look_at(self, indices: list[int]) -> str | None:
         try:
@@ -49,7 +48,7 @@ class Inspection:
         except InputError as error:
             return str(error)
         for index in indices:
-            self._comparison.look_at(index, grey)
+            self._search.look_at(index, grey)
         return None
 
     def summary(self) -> dict[str, Any]:
@@ -68,15 +67,15 @@ class Inspection:
             "samples_with_missing_points": int(missing.any(1).sum()),
             "missing_points": int(missing.sum()),
             "shape_size_pixels": {"smallest": smallest, "median": median, "largest": largest},
-            "suspects": [_described(suspect) for suspect in self.suspects],
+            "suspects": [_described(outlier) for outlier in self.outliers],
         }
 
     def contact_sheet(self) -> Array:
         """The doubtful labels, examples from all through the set, and the points' numbers."""
         samples, parts = self._readable, []
-        if self.suspects:
-            shown = [(suspect.sample, suspect.point) for suspect in self.suspects]
-            names = [f"{n}. {each.sample.picture.name}" for n, each in enumerate(self.suspects, 1)]
+        if self.outliers:
+            shown = [(outlier.sample, outlier.point) for outlier in self.outliers]
+            names = [f"{n}. {each.sample.picture.name}" for n, each in enumerate(self.outliers, 1)]
             parts += [_heading("Most likely to be wrong"), self._sheet(shown, names)]
         if samples:
             spread = np.linspace(0, len(samples) - 1, min(_EXAMPLES, len(samples))).round()
@@ -89,7 +88,7 @@ class Inspection:
 
     @property
     def _contours(self) -> drawing.Contours:
-        return ibug.CONTOURS if len(self._comparison.usual_shape) == ibug.POINT_COUNT else ()
+        return ibug.CONTOURS if len(self._search.usual_shape) == ibug.POINT_COUNT else ()
 
     def _sheet(self, shown: list[tuple[Sample, int | None]], captions: list[str]) -> Array:
         """Samples, each with the point to ring if there is one."""
@@ -97,7 +96,7 @@ class Inspection:
         return drawing.contact_sheet(list(tiles), captions, _COLUMNS)
 
     def _tile(self, sample: Sample, ringed: int | None) -> Array:
-        tile, scale, shift = drawing.enlarge(read_picture(sample.picture), sample.points, _TILE)
+        tile, scale, shift = drawing.enlarge(sample.image(), sample.points, _TILE)
         points = sample.points * scale + shift
         drawing.draw_shape(tile, points, self._contours)
         if ringed is not None and not np.isnan(points[ringed, 0]):
@@ -106,7 +105,7 @@ class Inspection:
         return tile
 
     def _numbered_shape(self) -> Array:
-        points = self._comparison.usual_shape * (_KEY_HEIGHT - 80)
+        points = self._search.usual_shape * (_KEY_HEIGHT - 80)
         left, top, width, height = box_around(points[~np.isnan(points[:, 0])])
         canvas = drawing.blank(round(width) + 100, round(height) + 60)
         points = points - (left - 40, top - 30)
@@ -122,12 +121,12 @@ def as_records(findings: Iterable[Finding]) -> list[dict[str, str]]:
     return [finding._asdict() for finding in findings]
 
 
-def _described(suspect: Suspect) -> dict[str, Any]:
+def _described(outlier: Outlier) -> dict[str, Any]:
     return {
-        "label": suspect.sample.origin,
-        "picture": str(suspect.sample.picture),
-        "score": round(suspect.score, 1),
-        "reason": suspect.reason,
+        "label": outlier.sample.origin,
+        "picture": str(outlier.sample.picture),
+        "score": round(outlier.score, 1),
+        "reason": outlier.reason,
     }
 
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from edge_shape.datasets.formats import READERS, coco, cvat, imglab, pts
-from edge_shape.datasets.label import Label, LabelledPicture, names_beside
+from edge_shape.datasets.label import Label, LabelledPicture, LabelledSet, names_beside
 from edge_shape.datasets.parallel import Progress, in_parallel, no_progress
-from edge_shape.datasets.picture_search import PictureSearch, files_under
+from edge_shape.datasets.picture_search import PictureSearch, files_under, picture_header
 from edge_shape.errors import InputError, OutputError
 from edge_shape.files import replacing
 from edge_shape.runtime.landmarker import Landmarker
@@ -64,7 +64,10 @@ class Labelling:
         if self.tally.labels:
             names = self._names([Path(each.name) for each in labelled])
             named = [each._replace(name=name) for each, name in zip(labelled, names, strict=True)]
-            _write_new(self.output, _WRITERS[self.format_name][1](named, landmarker.info.kind))
+            info = landmarker.info
+            points = info.names or list(map(str, range(info.point_count)))
+            text = _WRITERS[self.format_name][1](LabelledSet(named, info.kind, points))
+            _write_new(self.output, text)
 
     def _counted(self, answers: Iterable[LabelledPicture | str]) -> Iterator[LabelledPicture]:
         for answer in answers:
@@ -82,7 +85,7 @@ class Labelling:
 
     def _write_pts(self, found: Iterable[LabelledPicture]) -> None:
         labelled = list(self._kept)
-        for name, _, shapes in found:
+        for name, _, shapes, _ in found:
             picture = Path(name)
             for (points, _), path in zip(shapes, self._pts_paths(picture), strict=False):
                 _write_new(path, pts.dumps(points))
@@ -185,7 +188,7 @@ def _label(landmarker: Landmarker, picture: Path) -> LabelledPicture | str:
     else:
         # With any other box, a model trained on these labels would need to be given boxes.
         shapes = [(face.points, (-0.5, -0.5, width, height)) for face in faces]
-    return LabelledPicture(str(picture), (width, height), shapes)
+    return LabelledPicture(str(picture), (width, height), shapes, picture_header(picture)[1])
 
 
 def _leads_back(folder: Path, names: Sequence[str], pictures: Sequence[Path]) -> bool:

@@ -4,7 +4,7 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,16 @@ from xml.etree.ElementTree import Element, ParseError, indent, tostring
 
 import numpy as np
 
-from edge_shape.datasets.label import Size
+from edge_shape.datasets.label import Axes, Size
 from edge_shape.errors import InputError
 from edge_shape.runtime.face import Box
 from edge_shape.runtime.geometry import Array
 
 _MOST_POINTS = 2000
-_MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-", "?"}
+_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "-", "?", "."}
+_MISSING_CODES = (-1, -9, -99, -999, -9999, -99999, 9999, 99999)
+"""A point with one of these for both x and y is missing."""
+_DIRECTION = re.compile(r"\by (?:counts )?(up|down)\b", re.IGNORECASE)
 _GROUPED = re.compile(r"-?\d{1,3}(?:([,.])\d{3}(?!\1)[,.]\d+| \d{3}(?:[,.]\d+)?)")
 """Thousands that cannot be taken for decimals: 1,234.5, 1.234,5 and 1 234."""
 
@@ -41,11 +44,11 @@ def filled_lines(path: Path) -> list[tuple[int, str]]:
     return [(row, line) for row, line in lines if line and not line.startswith("#")]
 
 
-def read_xml(path: Path) -> Element:
+def parse_xml(data: bytes) -> Element:
     from defusedxml import DefusedXmlException, ElementTree  # Not in the base install.
 
     try:
-        root: Element = ElementTree.parse(path).getroot()
+        root: Element = ElementTree.fromstring(data)
     except DefusedXmlException:
         raise InputError("declares XML entities, which are never expanded: remove them") from None
     except (ParseError, LookupError, ValueError) as error:
@@ -58,11 +61,15 @@ def xml_text(root: Element) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, "unicode")}\n'
 
 
-def read_json(path: Path) -> Any:
+def parse_json(text: str) -> Any:
     try:
-        return json.loads(read_text(path))
-    except (json.JSONDecodeError, RecursionError) as error:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
         raise InputError(f"not valid JSON: {error}") from None
+    except RecursionError:
+        raise InputError("not valid JSON: it is nested too deeply") from None
+    except ValueError:
+        raise InputError("not valid JSON: a number has thousands of digits") from None
 
 
 @contextmanager
@@ -76,6 +83,11 @@ def laid_out_as(name: str) -> Iterator[None]:
         raise InputError(f"not laid out as {name}: {error} is missing") from None
     except (TypeError, ValueError, AttributeError, IndexError) as error:
         raise InputError(f"not laid out as {name}: {error}") from None
+
+
+def is_missing(value: object) -> bool:
+    """Whether this is how a spreadsheet, R, pandas or JSON says that there is no value."""
+    return str(value).strip().lower() in _MISSING
 
 
 def number(value: object) -> float:
@@ -94,8 +106,8 @@ def number(value: object) -> float:
 
 def whole_number(value: object) -> int:
     parsed = number(value)
-    if not parsed.is_integer():
-        raise InputError(f"not a whole number: {value!r}")
+    if not parsed.is_integer() or abs(parsed) > 1e15:
+        raise InputError(f"not a whole number: {str(value)[:40]!r}")
     return int(parsed)
 
 
@@ -109,7 +121,7 @@ def split_point(line: str) -> list[str]:
 
 
 def as_points(pairs: Sequence[Sequence[object]]) -> Array:
-    """Points (n, 2) from numbers or their text. Blank, NA, null and `-1 -1` become NaN."""
+    """Points (n, 2) from numbers or their text. Those marked missing become NaN."""
     check_count(None, len(pairs))
     try:
         points = np.array(pairs, float).reshape(len(pairs), 2)
@@ -118,14 +130,16 @@ def as_points(pairs: Sequence[Sequence[object]]) -> Array:
         plain = False
     if not plain:
         points = np.array([_point(pair, index) for index, pair in enumerate(pairs)])
-    points[(points == -1).all(1)] = np.nan
+    for index in np.flatnonzero(points[:, 0] == points[:, 1]):
+        if points[index, 0] in _MISSING_CODES:
+            points[index] = np.nan
     return points
 
 
 def _point(pair: Sequence[object], index: int) -> list[float]:
     if len(pair) != 2:
         raise InputError(f"not an x and a y: point {index} has {len(pair)} numbers")
-    if all(str(value).strip().lower() in _MISSING for value in pair):
+    if all(map(is_missing, pair)):
         return [math.nan, math.nan]
     try:
         return [number(value) for value in pair]
@@ -146,6 +160,25 @@ def as_box(x: object, y: object, width: object, height: object, *, origin: float
     if min(box[2:]) <= 0:
         raise InputError(f"empty box: it is {box[2]:g} wide and {box[3]:g} high")
     return box
+
+
+def box_between(
+    left: object, top: object, right: object, bottom: object, *, origin: float = -0.5
+) -> Box:
+    """The box with these opposite corners, whichever way it was drawn."""
+    (x, far_x), (y, far_y) = (sorted(map(number, ends)) for ends in [(left, right), (top, bottom)])
+    return as_box(x, y, far_x - x, far_y - y, origin=origin)
+
+
+def stated_axes(title: str) -> Axes | None:
+    """Which way y counts, if a title says `y up` or `y down`."""
+    stated = _DIRECTION.search(title)
+    return None if not stated else "y up" if stated[1].lower() == "up" else "pixels"
+
+
+def are_numbered(names: Iterable[str]) -> bool:
+    """Whether names differ only by a number, as `p1` and `p2` do."""
+    return len({re.sub(r"\d+", "", name) for name in names}) == 1
 
 
 def natural_order(name: str) -> list[tuple[int, str]]:

@@ -3,24 +3,18 @@
 import os
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import takewhile
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 
-from edge_shape.datasets.label import Label, Size
+from edge_shape.datasets.label import Label, Size, size_before_exif
 from edge_shape.datasets.parsing import folded
 from edge_shape.errors import InputError
-from edge_shape.sources.headers import map_file
 from edge_shape.sources.pictures import PICTURE_SUFFIXES, check_size, read_picture
 
 _DEPTH_BELOW_LABELS = 4
 _DEPTH_BELOW_PARENT = 2
-_QUARTER_TURNS = (5, 6, 7, 8)
 _ENDINGS: dict[str | None, bytes] = {"JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
-
-Index = dict[str, list[Path]]
-"""Pictures by their names without a suffix, folded, and by those after their folder's name."""
 
 
 def files_under(folder: Path, depth: int = 16, *, if_readable: bool = False) -> Iterator[Path]:
@@ -44,8 +38,12 @@ def is_picture(path: Path) -> bool:
 
 
 def picture_size(path: Path) -> Size:
-    """The size that a picture has when upright. Only one that may be cut short is decoded."""
-    from PIL import ExifTags, Image  # Not in the base install.
+    return picture_header(path)[0]
+
+
+def picture_header(path: Path) -> tuple[Size, int]:
+    """The size when upright, and the EXIF orientation. Decodes only what may be cut short."""
+    from PIL import ExifTags, Image  # Slow to load.
 
     try:
         with (
@@ -53,7 +51,7 @@ def picture_size(path: Path) -> Size:
             Image.open(path) as picture,
         ):
             # A PNG's own `getexif` decodes all of it to look for tags after the pixels.
-            turn = Image.Image.getexif(picture).get(ExifTags.Base.Orientation)
+            tag = Image.Image.getexif(picture).get(ExifTags.Base.Orientation)
     except (Image.DecompressionBombError, OSError, ValueError):
         raise InputError(
             f"unreadable picture: {path} is damaged, too large or no picture"
@@ -61,21 +59,53 @@ def picture_size(path: Path) -> Size:
     width, height = picture.size
     try:
         check_size(path, width, height)
-        if not map_file(path)[-8:].endswith(_ENDINGS.get(picture.format, b"")):
-            read_picture(path)
+        with path.open("rb") as file:
+            file.seek(-8, os.SEEK_END)
+            if not file.read().endswith(_ENDINGS.get(picture.format, b"")):
+                read_picture(path)
     except InputError as error:
         raise InputError(f"unreadable picture: {error}") from None
     # Pillow has turned a TIFF already.
-    is_turned = turn in _QUARTER_TURNS and picture.format != "TIFF"
-    return (height, width) if is_turned else (width, height)
+    orientation = tag if tag in range(1, 9) and picture.format != "TIFF" else 1
+    return size_before_exif((width, height), orientation), orientation
+
+
+class NameIndex:
+    """Files by their names, whatever the letter case and the suffix."""
+
+    def __init__(self, files: Iterable[Path], suffixes: Collection[str]) -> None:
+        self._suffixes, self._files = suffixes, defaultdict[str, list[Path]](list)
+        for path in files:
+            self._files[folded(path.stem)].append(path)
+            self._files[folded(f"{path.parent.name}/{path.stem}")].append(path)
+
+    def matches(self, name: str, folder: Path) -> list[Path]:
+        """The files that best fit a name which was written in this folder."""
+        written = as_path(name)
+        stem = written.stem if written.suffix.lower() in self._suffixes else written.name
+        in_folder = f"{written.parent.name or folder.name}/{stem}"
+        alike = self._files.get(folded(in_folder)) or self._files.get(folded(stem), [])
+        if len(alike) < 2:
+            return alike
+        # By its folders, then by its suffix, then by its letter case.
+        fits = [
+            (
+                shared_folders(path, folder / written),
+                path.name.casefold() == written.name.casefold(),
+                written.name in (path.name, path.stem),
+            )
+            for path in alike
+        ]
+        best = max(fits)
+        return [path for path, fit in zip(alike, fits, strict=True) if fit == best]
 
 
 class PictureSearch:
     """Looks beside the labels, then below them, then in sibling folders, then in the whole set."""
 
-    def __init__(self, root: Path) -> None:
-        self._root = root
-        self._index = cache(_index)
+    def __init__(self, root: Path, suffixes: Collection[str] = PICTURE_SUFFIXES) -> None:
+        self._root, self._suffixes = root, suffixes
+        self._indices: dict[tuple[Path, int], NameIndex] = {}
 
     def candidates(self, folder: Path, labels: Sequence[Label]) -> list[list[Path]]:
         """For each label from one folder, the pictures that fit its name best.
@@ -85,47 +115,39 @@ class PictureSearch:
         """
         parent = Path(os.path.normpath(folder / ".."))
         places = [(folder, 0), (folder, _DEPTH_BELOW_LABELS), (parent, _DEPTH_BELOW_PARENT)]
+        all_names = {label.picture_names for label in labels}
         for place in [*places, (self._root, 2 * _DEPTH_BELOW_LABELS)]:
-            found = [_matches(label, folder, self._index(*place)) for label in labels]
-            if any(found):
+            index = self._index(*place)
+            found = {names: self._matches(names, folder, index) for names in all_names}
+            if any(found.values()):
                 break
-        return found
+        return [found[label.picture_names] for label in labels]
+
+    def _index(self, folder: Path, depth: int) -> NameIndex:
+        if (folder, depth) not in self._indices:
+            files = files_under(folder, depth, if_readable=True)
+            fitting = (file for file in files if file.suffix.lower() in self._suffixes)
+            self._indices[folder, depth] = NameIndex(fitting, self._suffixes)
+        return self._indices[folder, depth]
+
+    def _matches(self, names: Sequence[str], folder: Path, index: NameIndex) -> list[Path]:
+        for name in names:
+            written = as_path(name)
+            is_whole = written.suffix.lower() in self._suffixes and len(written.parts) > 1
+            # os.path, as Path.is_file raises on a name that is too long.
+            if is_whole and os.path.isfile(folder / written):  # noqa: PTH113
+                return [Path(os.path.normpath(folder / written))]
+            if alike := index.matches(name, folder):
+                return alike
+        return []
 
 
-def _index(folder: Path, depth: int) -> Index:
-    index = defaultdict(list)
-    for path in filter(is_picture, files_under(folder, depth, if_readable=True)):
-        index[folded(path.stem)].append(path)
-        index[folded(f"{path.parent.name}/{path.stem}")].append(path)
-    return index
+def as_path(name: str) -> PurePosixPath:
+    """A name as Windows or any other system wrote it."""
+    return PurePosixPath(name.replace("\\", "/"))
 
 
-def _matches(label: Label, folder: Path, index: Index) -> list[Path]:
-    for name in label.picture_names:
-        written = PurePosixPath(name.replace("\\", "/"))
-        has_suffix = written.suffix.lower() in PICTURE_SUFFIXES
-        # os.path, as Path.is_file raises on a name that is too long.
-        if has_suffix and len(written.parts) > 1 and os.path.isfile(folder / written):  # noqa: PTH113
-            return [Path(os.path.normpath(folder / written))]
-        stem = written.stem if has_suffix else written.name
-        in_folder = f"{written.parent.name or folder.name}/{stem}"
-        alike = index.get(folded(in_folder)) or index.get(folded(stem), [])
-        if len(alike) > 1:
-            fits = [_fit(path, written, folder) for path in alike]
-            best = max(fits)
-            alike = [path for path, fit in zip(alike, fits, strict=True) if fit == best]
-        if alike:
-            return alike
-    return []
-
-
-def _fit(picture: Path, written: PurePosixPath, folder: Path) -> tuple[int, ...]:
-    """How well a picture fits: by its folders, then by its suffix, then by its letter case."""
-    theirs = [part.casefold() for part in reversed(picture.parent.parts)]
-    ours = [part.casefold() for part in reversed((folder / written).parent.parts)]
-    shared = takewhile(lambda pair: pair[0] == pair[1], zip(theirs, ours, strict=False))
-    return (
-        len(list(shared)),
-        picture.name.casefold() == written.name.casefold(),
-        written.name in (picture.name, picture.stem),
-    )
+def shared_folders(path: PurePath, other: PurePath) -> int:
+    """How many of two files' nearest folders have the same names."""
+    pairs = zip(reversed(path.parent.parts), reversed(other.parent.parts), strict=False)
+    return len(list(takewhile(lambda pair: folded(pair[0]) == folded(pair[1]), pairs)))

@@ -1,21 +1,20 @@
-"""From a path to checked samples: find the label files, read them, and find their pictures."""
+"""From paths to checked samples: find the label files, read them, and find their pictures."""
 
 import os
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cache
+from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from edge_shape.datasets.direction import y_counts_up
-from edge_shape.datasets.findings import Findings
-from edge_shape.datasets.formats import READERS, read_labels
-from edge_shape.datasets.label import Label, NotLabelsError, Size
-from edge_shape.datasets.picture_search import PictureSearch, files_under, is_picture, picture_size
+from edge_shape.datasets.findings import Finding, Findings
+from edge_shape.datasets.formats import READERS, deeplabcut, read_labels, yolo
+from edge_shape.datasets.frames import place_in_video
+from edge_shape.datasets.label import LAYOUTS_READ, Label, NotLabelsError, Size
+from edge_shape.datasets.matching import match_points
+from edge_shape.datasets.pairing import Pictured, with_pictures
+from edge_shape.datasets.picture_search import files_under, is_picture
 from edge_shape.datasets.sample import Sample
 from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import Array
@@ -26,6 +25,8 @@ _FAR_OFF = 0.5
 _IMM_PERSON = re.compile(r"(\d\d)-\d[mf]")
 _FLICKR_PHOTO = re.compile(r"((?:helen_|afw_)\d+)_\d+|(\d{6,})_\d")
 
+DataPath = str | os.PathLike[str]
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -35,23 +36,28 @@ class Dataset:
     findings: Findings
 
 
-class _Pictured(NamedTuple):
-    label: Label
-    file: Path
-    picture: Path
-    size: Size
+@dataclass(frozen=True)
+class _Source:
+    """What was read from one of the paths."""
+
+    path: Path
+    files: list[Path]
+    labels: dict[Label, Path]
 
 
-def read_dataset(path: str | os.PathLike[str], *, at_least: int = 1) -> list[Sample]:
-    """The samples in a label file or folder. One InputError lists every fault; notes are logged."""
-    dataset = check_dataset(path, at_least=at_least)
+def read_dataset(path: DataPath, *more: DataPath, at_least: int = 1) -> list[Sample]:
+    """The samples in label files or folders. One InputError lists every fault; notes are logged.
+
+    Points are matched by name. Where two of the paths label one picture, the later one counts.
+    """
+    dataset = check_dataset(path, *more, at_least=at_least)
     dataset.findings.log_notes()
     dataset.findings.raise_faults()
     return dataset.samples
 
 
 def read_points(path: Path) -> list[Array]:
-    """The shapes (n, 2) in one label file. Only `.asf` and TPS need their pictures."""
+    """The shapes (n, 2) in one label file. Only `.asf`, TPS and YOLO need their pictures."""
     findings, labels = Findings(), []
     with findings.at(path):
         labels = read_labels(path, findings)
@@ -61,126 +67,118 @@ def read_points(path: Path) -> list[Array]:
     return [label.points for label in labels]
 
 
-def check_dataset(path: str | os.PathLike[str], *, at_least: int = 1) -> Dataset:
+def check_dataset(path: DataPath, *more: DataPath, at_least: int = 1) -> Dataset:
     """Read all that can be read, and say what is wrong with the rest."""
-    path, findings = Path(path), Findings()
+    findings = Findings()
+    sources = [_read_source(Path(each), findings) for each in (path, *more)]
+    matched = match_points([label for source in sources for label in source.labels], findings)
+    samples, label_files = list[Sample](), list[Path]()
+    for source in sources:
+        by_file = defaultdict(list)
+        for label, file in source.labels.items():
+            if label in matched:
+                by_file[file].append(matched[label])
+        own = _checked_samples(source, by_file, findings)
+        samples = [*_not_relabelled(samples, own, source.path, findings), *own]
+        label_files += dict.fromkeys(source.labels.values())
+    if all(source.labels for source in sources) and len(samples) + len(findings.faults) < at_least:
+        findings.fault(path, f"too few samples: {len(samples)}, and at least {at_least} are needed")
+    return Dataset(samples, label_files, findings)
+
+
+def _read_source(path: Path, findings: Findings) -> _Source:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
-    files = list(files_under(path)) if path.is_dir() else [path]
-    labels = _read_files(files, findings, named=not path.is_dir())
-    labels = _of_one_scheme(labels, findings)
-    pictured = list(_with_pictures(labels, path if path.is_dir() else path.parent, findings))
-    samples = _samples(_settle_direction(pictured, findings), findings)
+    if path.suffix.lower() in yolo.YAML_SUFFIXES and path.is_file():
+        path = path.parent  # YOLO's data.yaml and DeepLabCut's config.yaml stand for their folders.
+    files = _files_of(path, findings) if path.is_dir() else [path]
+    faults, labels, others = len(findings.faults), {}, []
+    for file in files:
+        if file.suffix.lower() not in READERS and file != path:
+            continue
+        with findings.at(file):
+            try:
+                labels |= dict.fromkeys(read_labels(file, findings), file)
+            except NotLabelsError as error:
+                others.append(Finding(str(file), str(error)))
+    for label in [label for label in labels if np.isnan(label.points).all()]:
+        findings.note(label.where, "left out because no point is marked")
+        del labels[label]
+    if labels or len(findings.faults) > faults:
+        for file_name, cause in others:
+            findings.note(file_name, f"file left out: {cause}")
+    elif others:
+        # The largest file is likelier to hold the labels than a readme or settings are.
+        findings.fault(*max(others, key=lambda each: Path(each.where).stat().st_size))
+    else:
+        findings.fault(path, f"no labels found: the layouts read are {LAYOUTS_READ}")
+    return _Source(path, files, labels)
+
+
+def _files_of(folder: Path, findings: Findings) -> list[Path]:
+    """A DeepLabCut project also holds stale copies of its labels, and predictions."""
+    files, inner = list(files_under(folder)), folder / deeplabcut.FOLDER
+    inside = [file for file in files if file.is_relative_to(inner)] if inner.is_dir() else []
+    if not any(file.suffix.lower() == ".csv" for file in inside):
+        return files
+    if outside := sorted(file for file in {*files} - {*inside} if file.suffix.lower() in READERS):
+        findings.note(folder, f"only {inner.name} is read: not {outside[0].relative_to(folder)}")
+    return inside
+
+
+def _checked_samples(
+    source: _Source, labels: dict[Path, list[Label]], findings: Findings
+) -> list[Sample]:
+    path = source.path
+    pictured = with_pictures(labels, path if path.is_dir() else path.parent, findings)
+    samples = _samples(pictured, findings)
     if path.is_dir():
         _refuse_rival_sets(path, samples, findings)
         labelled = {each.picture for each in pictured}
-        bare = [file for file in files if is_picture(file) and file not in labelled]
+        bare = [file for file in source.files if is_picture(file) and file not in labelled]
         # A faulty label's picture would seem bare too.
         if bare and not findings.faults:
             findings.note(
                 path, f"pictures left out: {len(bare)} have no label, like {bare[0].name}"
             )
-    count = sum(map(len, labels.values()))
-    if not count and not findings.faults:
-        findings.fault(path, f"no labels found: the suffixes read are {' '.join(READERS)}")
-    elif count > 0 and len(samples) + len(findings.faults) < at_least:
-        findings.fault(path, f"too few samples: {len(samples)}, and at least {at_least} are needed")
-    return Dataset([sample for _, sample in samples], list(labels), findings)
+    return [sample for _, sample in samples]
 
 
-def _read_files(files: list[Path], findings: Findings, named: bool) -> dict[Path, list[Label]]:
-    labels = {}
-    for file in files if named else [file for file in files if file.suffix.lower() in READERS]:
-        with findings.at(file):
-            try:
-                labels[file] = read_labels(file, findings)
-            except NotLabelsError as error:
-                if named:
-                    raise
-                findings.note(file, f"file left out: {error}")
-    return labels
-
-
-def _of_one_scheme(labels: dict[Path, list[Label]], findings: Findings) -> dict[Path, list[Label]]:
-    """The labels that have points. One with another number of them than most is a fault."""
-    kept = defaultdict(list)
-    for file, in_file in labels.items():
-        for label in in_file:
-            if np.isnan(label.points).all():
-                findings.note(label.where, "left out because no point is marked")
-            else:
-                kept[file].append(label)
-    counts = Counter(len(label.points) for in_file in kept.values() for label in in_file)
-    usual = max(counts, key=counts.__getitem__, default=0)
-    for in_file in kept.values():
-        for label in in_file:
-            if len(label.points) != usual:
-                cause = f"mixed point counts: {len(label.points)} here, and {usual} in most labels"
-                findings.fault(label.where, cause)
-        in_file[:] = [label for label in in_file if len(label.points) == usual]
-    return kept
-
-
-def _with_pictures(
-    labels: dict[Path, list[Label]], root: Path, findings: Findings
-) -> Iterator[_Pictured]:
-    search, size_of = PictureSearch(root), cache(picture_size)
-    folders: dict[Path, list[tuple[Path, Label]]] = defaultdict(list)
-    for file, in_file in labels.items():
-        folders[file.parent] += [(file, label) for label in in_file]
-    for folder, in_folder in folders.items():
-        found = search.candidates(folder, [label for _, label in in_folder])
-        first = next((pictures[0] for pictures in found if pictures), None)
-        if first and os.path.relpath(first, root).startswith(".."):
-            findings.note(folder, f"pictures taken from another folder: {first.parent}")
-        for (file, label), pictures in zip(in_folder, found, strict=True):
-            with findings.at(label.where):
-                if not pictures:
-                    raise InputError(f"picture not found: {label.picture_names[0]}")
-                if len(pictures) > 1:
-                    raise InputError(f"ambiguous picture: {pictures[0]} or {pictures[1]}")
-                yield _Pictured(label, file, pictures[0], size_of(pictures[0]))
-
-
-def _settle_direction(pictured: list[_Pictured], findings: Findings) -> list[_Pictured]:
-    unsure = defaultdict(list)
-    for each in pictured:
-        if each.label.axes == "y up or down":
-            unsure[each.file].append(each)
-    upward = set()
-    for file, rows in unsure.items():
-        with findings.at(file):
-            if y_counts_up([row.picture for row in rows], [row.label.points for row in rows]):
-                findings.note(file, "y read as counting up: only that way fits the pictures")
-                upward.add(file)
-    return [
-        each._replace(label=replace(each.label, axes="y up")) if each.file in upward else each
-        for each in pictured
-    ]
-
-
-def _samples(pictured: list[_Pictured], findings: Findings) -> list[tuple[Path, Sample]]:
+def _samples(pictured: list[Pictured], findings: Findings) -> list[tuple[Path, Sample]]:
     """Each sound label once, with its file."""
     samples, seen, repeats = [], dict[tuple[Path, bytes], str](), defaultdict(list)
-    for label, file, picture, size in pictured:
-        with findings.at(label.where):
-            points = label.in_pixels(size)
-            _check_fit(label, points, size)
-            key = picture, points.round(2).tobytes()
+    for written, file, picture, size, orientation, load in pictured:
+        with findings.at(written.where):
+            label = written.on_picture(size, orientation)
+            _check_fit(label, size)
+            key = picture, label.points.round(2).tobytes()
             if key in seen:
                 repeats[file].append(seen[key])
                 continue
-            seen[key], group = label.where, label.person or _group(picture)
-            samples.append((file, Sample(picture, points, group, label.box, origin=label.where)))
+            seen[key] = label.where
+            video, frame = place_in_video(label, picture)
+            sample = Sample(
+                picture,
+                label.points,
+                label.person or _group(picture),
+                label.box,
+                origin=label.where,
+                names=label.names,
+                video=video,
+                frame=frame,
+                load=load,
+            )
+            samples.append((file, sample))
     for file, firsts in repeats.items():
         findings.note(file, f"repeated labels read once: {len(firsts)}, like {firsts[0]}")
     return samples
 
 
-def _check_fit(label: Label, points: Array, size: Size) -> None:
+def _check_fit(label: Label, size: Size) -> None:
+    points = label.points
     if label.picture_size not in (None, size):
         stated, real = ("x".join(map(str, each or ())) for each in (label.picture_size, size))
-        raise InputError(f"picture resized or turned: it was labelled at {stated} and is {real}")
+        raise InputError(f"picture resized or rotated: it was labelled at {stated} and is {real}")
     beyond = np.fmax.reduce(np.abs(points / size - 0.5), axis=1) - 0.5
     if (beyond > _FAR_OFF).any() or not (beyond <= 0).any():
         index = int(np.nanargmax(beyond))
@@ -212,8 +210,26 @@ def _refuse_rival_sets(path: Path, samples: list[tuple[Path, Sample]], findings:
     pictures = defaultdict(set)
     for file, sample in samples:
         pictures[file].add(sample.picture)
+    is_disjoint = sum(map(len, pictures.values())) == len({each.picture for _, each in samples})
+    if is_disjoint and all(map(deeplabcut.is_part_of_project, pictures)):
+        return
     sets = [str(file.relative_to(path)) for file in pictures if len(pictures[file]) > 1]
     if sets and len(pictures) > 1:
         singles = len(pictures) - len(sets)
         rest = f", or move them away from the {singles} other label files" if singles else ""
-        findings.fault(path, f"several sets of labels: name one of {', '.join(sets)}{rest}")
+        cause = f"several sets of labels: name one of {', '.join(sets)}, or each that you want"
+        findings.fault(path, cause + rest)
+
+
+def _not_relabelled(
+    earlier: list[Sample], later: list[Sample], path: Path, findings: Findings
+) -> list[Sample]:
+    if not earlier:
+        return earlier
+    relabelled = {picture.resolve() for picture in {sample.picture for sample in later}}
+    both = {each for each in {sample.picture for sample in earlier} if each.resolve() in relabelled}
+    if both:
+        findings.note(
+            path, f"earlier labels replaced: of {len(both)} pictures, like {min(both).name}"
+        )
+    return [sample for sample in earlier if sample.picture not in both]

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from edge_shape.datasets.parsing import folded, read_text
+from edge_shape.datasets.parsing import folded, is_missing, read_text
 from edge_shape.errors import InputError
 
 _MOST_TITLE_ROWS = 30
+_UNITS = {"", "-", "px", "pixel", "pixels"}
 
 Row = list[str]
 
@@ -23,9 +24,9 @@ class Sheet(NamedTuple):
     """The stripped cells of each row below the header, after its line number."""
 
 
-def read_sheet(path: Path, is_header: Callable[[Row], object]) -> Sheet | None:
+def find_sheet(text: str, is_header: Callable[[Row], object]) -> Sheet | None:
     """The table under the first row that passes for a header, if one does."""
-    lines = io.StringIO(read_text(path)).readlines()
+    lines = io.StringIO(text).readlines()
     filled = [index for index, line in enumerate(lines) if line.strip(" \t\n,;")]
     for start in filled[:_MOST_TITLE_ROWS]:
         for separator in "\t;|,":
@@ -39,7 +40,7 @@ def read_sheet(path: Path, is_header: Callable[[Row], object]) -> Sheet | None:
 
 def read_records(path: Path, headings: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
     """Each row's line number and its cells by heading. These headings must be among them."""
-    sheet = read_sheet(path, lambda row: set(headings) <= set(map(plain_heading, row)))
+    sheet = find_sheet(read_text(path), lambda row: set(headings) <= set(map(plain_heading, row)))
     if sheet is None:
         raise InputError(f"no header with the columns {', '.join(headings)}")
     names = [plain_heading(cell) for cell in sheet.header]
@@ -51,6 +52,37 @@ def plain_heading(cell: str) -> str:
     """`Nose X (px)` and `noseX` as `nose_x`."""
     words = re.sub(r"(?<=[a-z])(?=[XY]$)|\(px\)|\[px\]", " ", cell)
     return re.sub(r"\W+", "_", folded(words)).strip("_")
+
+
+def refuse_thousands(cells: list[str]) -> None:
+    """`1,250` and `1.250` are decimals only if the rest of the file writes decimals that way."""
+    for mark, other in ",.", ".,":
+        marked = [cell for cell in cells if mark in cell and other not in cell]
+        thousands = re.compile(rf"[1-9]\d?[{mark}]\d\d\d")
+        if not marked or not all(map(thousands.fullmatch, marked)):
+            continue
+        if len(marked) < sum(not is_missing(cell) for cell in cells):
+            raise InputError(f"ambiguous number: {marked[0]}; save it with no thousands separator")
+
+
+def check_length(row: Row, needed: int, headings: int) -> None:
+    """Spreadsheets add and drop blank cells at a row's end, but filled ones must line up."""
+    if len(row) < needed or any(row[headings:]):
+        raise InputError(f"wrong count: {len(row)} cells under {headings} headings")
+
+
+def is_units(row: Row) -> bool:
+    """Whether this is a second header row, of units."""
+    return all(cell.strip("()[]").lower() in _UNITS for cell in row)
+
+
+def from_text(cell: str) -> str:
+    """A cell without the apostrophe that stops a spreadsheet from running it as a formula."""
+    return re.sub(r"^'(?=\s*[=+@-])", "", cell)
+
+
+def as_text(text: str) -> str:
+    return re.sub(r"^(?=\s*[=+@-])", "'", text)
 
 
 def _rows(lines: list[str], separator: str) -> Iterator[tuple[int, Row]]:

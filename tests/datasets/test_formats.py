@@ -134,7 +134,7 @@ def test_each_format_gives_the_same_box(write, name, text):
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("a.pts", PTS.replace("31 41", "nan nan"), "not a number: 'nan' in point 1"),
+        ("a.pts", PTS.replace("31 41", "inf 41"), "not a number: 'inf' in point 1"),
         ("a.pts", PTS.replace("31 41\n", ""), "declares 3 points and holds 2"),
         ("a.pts", PTS[:-4], "cut short"),
         ("a.pts", PTS + PTS, "more than one shape"),
@@ -162,7 +162,7 @@ def test_each_format_gives_the_same_box(write, name, text):
         ("c.json", coco([10, 20, 2, 30, 40, 2], bbox=[0.1, 0.2, 0.3, 0.3]), "misses its points"),
         ("c.json", '{"images": 3, "annotations": []}', "not laid out as COCO"),
         ("a.ljson", "[1]", "not laid out as LJSON"),
-        ("notes.txt", "hello", "not a label file"),
+        ("notes.txt", "hello", "layout is not read"),
     ],
 )
 def test_a_fault_names_its_file_and_cause(write, name, text, cause):

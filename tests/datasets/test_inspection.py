@@ -20,7 +20,7 @@ from edge_shape.datasets.inspection import Inspection
 def test_a_wrong_label_comes_first(spotted, write_table, spoil, reason):
     spotted["s07.png"] = spoil(spotted["s07.png"])
     spotted["s03.png"][4] = np.nan
-    first, second = Inspection(check_dataset(write_table(spotted)), worst=2).suspects
+    first, second = Inspection(check_dataset(write_table(spotted)), worst=2).outliers
     assert first.sample.picture.name == "s07.png"
     assert reason in first.reason
     assert first.score > 4 > second.score
@@ -34,7 +34,7 @@ def test_lone_points_and_points_never_labelled_are_inspected(spotted, write_tabl
     spotted["s00.png"][1:] = np.nan
     inspection = Inspection(check_dataset(write_table(dict([*spotted.items()][:count]))), worst=3)
     assert inspection.summary()["missing_points"] == count + 4
-    assert all(np.isfinite(suspect.score) for suspect in inspection.suspects)
+    assert all(np.isfinite(outlier.score) for outlier in inspection.outliers)
     assert inspection.contact_sheet().any()
 
 
@@ -69,6 +69,6 @@ def test_the_sheet_never_replaces_a_labelled_picture(cli, spotted, write_table):
 
 
 def test_it_finds_the_eye_that_imm_numbers_the_wrong_way_round(data):
-    [suspect] = Inspection(check_dataset(data / "imm"), worst=1).suspects
-    assert suspect.sample.picture.stem == "06-5m"
-    assert suspect.point in range(13, 21)
+    [outlier] = Inspection(check_dataset(data / "imm"), worst=1).outliers
+    assert outlier.sample.picture.stem == "06-5m"
+    assert outlier.point in range(13, 21)

@@ -20,7 +20,7 @@ def test_every_fault_is_told_in_one_pass(write):
     for name in "abcdf":
         write(f"{name}.jpg")
     write("g.jpg", "no picture at all")
-    texts = [PTS, PTS + "5 5", "nan 1\n" * 3, PTS.replace("31", "9000"), PTS, PTS, PTS]
+    texts = [PTS, PTS + "5 5", "x 1\n" * 3, PTS.replace("31", "9000"), PTS, PTS, PTS]
     files = [write(f"{name}.pts", text) for name, text in zip("abcdefg", texts, strict=True)]
     with pytest.raises(InputError) as raised:
         read_dataset(files[0].parent, at_least=10)

@@ -1,22 +1,20 @@
 """COCO keypoints JSON. The top-left pixel is (0, 0), and visibility 0 marks a missing point."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from edge_shape.datasets import parsing
 from edge_shape.datasets.findings import Findings
-from edge_shape.datasets.label import MODEL_LABELLED, Label, LabelledPicture, NotLabelsError
+from edge_shape.datasets.label import MODEL_LABELLED, Label, LabelledSet, NotLabelsError
 from edge_shape.errors import InputError
 
 _VISIBLE = 2
 
 
-def read(path: Path, findings: Findings) -> Iterator[Label]:
-    document = parsing.read_json(path)
-    if not isinstance(document, dict) or "annotations" not in document:
-        raise NotLabelsError("not COCO JSON: it has no list of annotations")
+def read(document: dict[str, Any], path: Path, findings: Findings) -> Iterator[Label]:
     with parsing.laid_out_as("COCO"):
         images = {str(image["id"]): image for image in document["images"]}
         if len(images) < len(document["images"]):
@@ -30,11 +28,19 @@ def read(path: Path, findings: Findings) -> Iterator[Label]:
         whole_body = any("face_kpts" in each for each in annotations)
         if whole_body:
             findings.note(path, "COCO-WholeBody: its faces are read, and bodies and hands left out")
+        names = {
+            str(category.get("id")): tuple(str(name).strip() for name in category["keypoints"])
+            for category in document.get("categories") or []
+            if isinstance(category.get("keypoints"), list) and not whole_body
+        }
     keys = ("face_kpts", "face_box") if whole_body else ("keypoints", "bbox")
     for index, annotation in enumerate(annotations):
         where = f"{path}, annotation {annotation.get('id', index)}"
         with findings.at(where), parsing.laid_out_as("COCO"):
-            yield _label(where, annotation, images, *keys)
+            label = _label(where, annotation, images, *keys)
+            own = names.get(str(annotation.get("category_id")), ())
+            # Converters often leave a person's 17 names on a set of other points.
+            yield replace(label, names=own) if len(set(own)) == len(label.points) else label
 
 
 def _label(where: str, annotation: Any, images: dict[str, Any], points: str, box: str) -> Label:
@@ -56,9 +62,10 @@ def _label(where: str, annotation: Any, images: dict[str, Any], points: str, box
     )
 
 
-def dumps(pictures: Sequence[LabelledPicture], kind: str) -> str:
+def dumps(labelled: LabelledSet) -> str:
+    pictures, kind, names = labelled
     images, annotations = [], list[dict[str, Any]]()
-    for image_id, (name, size, shapes) in enumerate(pictures, 1):
+    for image_id, (name, size, shapes, _) in enumerate(pictures, 1):
         images.append({"id": image_id, "file_name": name, "width": size[0], "height": size[1]})
         for points, (left, top, width, height) in shapes:
             triples = [(round(x, 2), round(y, 2), _VISIBLE) for x, y in points.tolist()]
@@ -73,7 +80,6 @@ def dumps(pictures: Sequence[LabelledPicture], kind: str) -> str:
                 "iscrowd": 0,
             }
             annotations.append(annotation)
-    names = [str(index) for index in range(annotations[0]["num_keypoints"])]
     category = {"id": 1, "name": kind, "supercategory": kind, "keypoints": names, "skeleton": []}
     about = {"info": {"description": MODEL_LABELLED}, "licenses": [], "categories": [category]}
     return json.dumps(about | {"images": images, "annotations": annotations}) + "\n"

@@ -4,16 +4,15 @@ CVAT measures from the picture's corner, so the centre of the top-left pixel is 
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
 from edge_shape.datasets import parsing
 from edge_shape.datasets.findings import Findings
-from edge_shape.datasets.label import MODEL_LABELLED, Label, LabelledPicture, NotLabelsError
+from edge_shape.datasets.label import MODEL_LABELLED, Label, LabelledSet, NotLabelsError
 from edge_shape.errors import InputError
-from edge_shape.runtime.face import Box
 from edge_shape.runtime.geometry import Array
 
 _SHAPES = ("points", "skeleton")
@@ -23,11 +22,13 @@ def read(root: Element, path: Path, findings: Findings) -> Iterator[Label]:
     if root.find(".//points") is None:
         raise NotLabelsError("no landmarks: it has no points or skeletons")
     holders = [*root.findall("image"), *root.findall("track")]
+    boxes = {holder: _group_boxes(holder) for holder in holders}
+    used = {box for by_group in boxes.values() for box in by_group.values()}
     others = Counter(
         shape.tag
         for holder in holders
         for shape in holder
-        if shape.tag not in _SHAPES and not _group_box(shape, holder)
+        if shape.tag not in _SHAPES and shape not in used
     )
     if others:
         counts = ", ".join(f"{count} {tag}" for tag, count in others.items())
@@ -44,7 +45,11 @@ def read(root: Element, path: Path, findings: Findings) -> Iterator[Label]:
                 findings.note(where, "left out because CVAT interpolated it")
             else:
                 with findings.at(where), parsing.laid_out_as("CVAT XML"):
-                    yield _label(where, holder, shape, order)
+                    label = _label(where, holder, shape, order)
+                    if (box := boxes[holder].get(shape.get("group_id"))) is not None:
+                        corners = (box.attrib[key] for key in ("xtl", "ytl", "xbr", "ybr"))
+                        label = replace(label, box=parsing.box_between(*corners))
+                    yield label
 
 
 def _point_names(root: Element) -> dict[str, list[str]]:
@@ -76,17 +81,18 @@ def _shapes(holder: Element) -> list[Element]:
 
 
 def _label(where: str, holder: Element, shape: Element, order: dict[str, list[str]]) -> Label:
-    points = _points(shape, order[shape.get("label") or holder.get("label", "")])
+    names = order[shape.get("label") or holder.get("label", "")]
+    subset = holder.get("subset")
+    folder = f"{subset}/" if subset else ""
+    label = Label(where, (), _points(shape, names))
+    # A lone point has its kind's label, which names no point.
+    if shape.tag == "skeleton" and len(names) > 1:
+        label = replace(label, names=tuple(names))
     if holder.tag == "track":
-        name = f"frame_{parsing.whole_number(shape.attrib['frame']):06}"
-        label = Label(where, (name,), points, person=f"track {holder.get('id')}")
-    else:
-        size = parsing.stated_size(holder.attrib)
-        label = Label(where, (holder.attrib["name"],), points, picture_size=size)
-    boxes = [box for box in holder.findall("box") if _group_box(box, [shape])]
-    if subset := holder.get("subset"):
-        label = replace(label, picture_names=(f"{subset}/{label.picture_names[0]}",))
-    return replace(label, box=_box(boxes[0]) if boxes else None)
+        name = f"{folder}frame_{parsing.whole_number(shape.attrib['frame']):06}"
+        return replace(label, picture_names=(name,), person=f"track {holder.get('id')}")
+    size = parsing.stated_size(holder.attrib)
+    return replace(label, picture_names=(folder + holder.attrib["name"],), picture_size=size)
 
 
 def _points(shape: Element, names: list[str]) -> Array:
@@ -102,28 +108,23 @@ def _points(shape: Element, names: list[str]) -> Array:
     return parsing.as_points([seen.get(name, ",").split(",") for name in names]) - 0.5
 
 
-def _group_box(box: Element, shapes: Iterable[Element]) -> bool:
-    """Whether this is a box in one group with any of the landmark shapes among these."""
-    group = box.get("group_id")
-    if box.tag != "box" or not group:
-        return False
-    return any(shape.tag in _SHAPES and shape.get("group_id") == group for shape in shapes)
+def _group_boxes(holder: Element) -> dict[str | None, Element]:
+    """The first box of each group that has landmarks."""
+    groups = {shape.get("group_id") for shape in holder if shape.tag in _SHAPES} - {None, ""}
+    boxes = reversed(holder.findall("box"))
+    return {box.get("group_id"): box for box in boxes if box.get("group_id") in groups}
 
 
-def _box(box: Element) -> Box:
-    left, top, right, bottom = (parsing.number(box.attrib[k]) for k in ("xtl", "ytl", "xbr", "ybr"))
-    return parsing.as_box(left, top, right - left, bottom - top)
-
-
-def dumps(pictures: Sequence[LabelledPicture], kind: str) -> str:
+def dumps(labelled: LabelledSet) -> str:
     """A `points` shape for each face or object, under a label named after its kind."""
+    pictures, kind, _ = labelled
     root = Element("annotations")
     SubElement(root, "version").text = "1.1"
     task = SubElement(SubElement(root, "meta"), "task")
     SubElement(task, "name").text = MODEL_LABELLED
     SubElement(task, "mode").text = "annotation"
     SubElement(SubElement(SubElement(task, "labels"), "label"), "name").text = kind
-    for index, (name, (width, height), shapes) in enumerate(pictures):
+    for index, (name, (width, height), shapes, _) in enumerate(pictures):
         size = {"width": str(width), "height": str(height)}
         image = SubElement(root, "image", {"id": str(index), "name": name} | size)
         for points, _ in shapes:

@@ -9,7 +9,7 @@ from edge_shape.datasets.label import Label, names_beside
 
 
 def read(path: Path, findings: Findings) -> Iterator[Label]:
-    document = parsing.read_json(path)
+    document = parsing.parse_json(parsing.read_text(path))
     with parsing.laid_out_as("LJSON"):
         groups = document["groups"] if "landmarks" not in document else {"": document}
         if isinstance(groups, list):  # Version 1's groups are the parts of one shape.

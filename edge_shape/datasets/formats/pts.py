@@ -12,7 +12,7 @@ from edge_shape.datasets.label import Label, names_beside
 from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import Array
 
-_COUNT = re.compile(r"n_points\s*:?\s*(\d+)", re.IGNORECASE)
+_COUNT = re.compile(r"n_points\s*:?\s*(\d{1,18})", re.IGNORECASE)
 
 
 def read(path: Path, findings: Findings) -> Iterator[Label]:

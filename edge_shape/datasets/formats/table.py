@@ -3,40 +3,66 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from edge_shape.datasets import parsing
 from edge_shape.datasets.findings import Findings
-from edge_shape.datasets.formats.columns import BOX, Columns, find_columns
-from edge_shape.datasets.label import Axes, Label, NotLabelsError
-from edge_shape.datasets.spreadsheet import Row, Sheet, read_sheet
+from edge_shape.datasets.formats.columns import Columns, find_columns
+from edge_shape.datasets.label import Axes, Label, NotLabelsError, unread_layout
+from edge_shape.datasets.spreadsheet import (
+    Row,
+    Sheet,
+    check_length,
+    find_sheet,
+    is_units,
+    refuse_thousands,
+)
 from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import Array
 
-_DIRECTION = re.compile(r"\by (?:counts )?(up|down)\b", re.IGNORECASE)
-_AXES: dict[str, Axes] = {"up": "y up", "down": "pixels"}
-_UNITS = {"", "-", "px", "pixel", "pixels"}
 _INVISIBLE = {"0", "0.0", "0,0", "false", "no"}
+_ROWS_TO_JUDGE_BY = 50
 
 
-def read(path: Path, findings: Findings) -> Iterator[Label]:
-    sheet = read_sheet(path, find_columns)
+def read(
+    text: str, path: Path, findings: Findings, *, needs_header: bool = False
+) -> Iterator[Label]:
+    sheet = find_sheet(text, find_columns)
     columns = find_columns(sheet.header) if sheet else None
+    if needs_header and not (columns and columns.has_header):
+        raise unread_layout()
     if not sheet or not columns or _has_other_headings(sheet, columns):
-        raise NotLabelsError("no landmark columns: the header should be like image,x1,y1,x2,y2")
+        raise NotLabelsError(
+            "no landmark columns, so its layout is not read: use a header like image,x1,y1,x2,y2"
+        )
+    return read_sheet(sheet, path, findings)
+
+
+def read_sheet(sheet: Sheet, path: Path, findings: Findings) -> Iterator[Label]:
+    columns = find_columns(sheet.header)
+    if columns and columns.box and columns.box.may_be_points:
+        if _box_holds_points(sheet, columns):
+            headings = ", ".join(sheet.header[index] for index in columns.box.indices)
+            findings.note(path, f"columns read as a box's corners: {headings}")
+        else:
+            columns = find_columns(sheet.header, bare_corners=False)
+    if not columns:
+        raise unread_layout()
     if columns.unread:
         findings.note(path, f"columns left out: {', '.join(columns.unread)}")
     lines = sheet.rows if columns.has_header else [(sheet.header_line, sheet.header), *sheet.rows]
     shapes = _shapes(lines, columns, path, findings)
     rows = [row for shape in shapes.values() for row in shape]
-    _refuse_thousands([row[index] for row in rows for p in columns.points for index in p[:2]])
-    named = {columns.cell(row, "point") for row in rows if len(columns.points) == 1}
+    named = {columns.cell(row, "point"): None for row in rows if len(columns.points) == 1}
     names = sorted(named, key=parsing.natural_order)
     parsing.check_count(None, len(names))
-    stated = _DIRECTION.search(sheet.title)
-    axes = _AXES[stated[1].lower()] if stated else "y up or down"
+    if len(names) > 1:
+        columns = replace(columns, names=tuple(names))
+    axes = parsing.stated_axes(sheet.title)
     for where, shape in shapes.items():
         with findings.at(where):
             label = _label(where, _in_order(shape, names, columns), shape[0], columns, axes)
@@ -53,14 +79,27 @@ def _has_other_headings(sheet: Sheet, columns: Columns) -> bool:
     return not (columns.has_header or above.startswith("#")) and len(headings) >= columns.count
 
 
+def _box_holds_points(sheet: Sheet, columns: Columns) -> bool:
+    """Whether nearly all the points lie in or near their rows' boxes."""
+    inside = []
+    for _, row in sheet.rows[:_ROWS_TO_JUDGE_BY]:
+        with suppress(InputError, IndexError):
+            if box := columns.box and columns.box.read(row):
+                points = parsing.as_points([(row[x], row[y]) for x, y, _ in columns.points])
+                corner, sides = np.reshape(box, (2, 2))
+                offsets = points[~np.isnan(points[:, 0])] - corner - sides / 2
+                inside += (np.abs(offsets) <= 0.75 * sides).all(1).tolist()
+    return sum(inside) >= 0.8 * len(inside)
+
+
 def _unplaced(points: Array) -> Array:
     """Which points (n, 2) are at 0, 0 because many tools write a missing one so.
 
     It is a real pixel too, and is taken for one if the other points reach both of its edges.
     """
-    at_origin = (points == 0).all(1)
-    is_apart = (np.fmin.reduce(points[~at_origin], initial=np.inf) > 0).any()
-    unplaced: Array = at_origin & is_apart
+    unplaced: Array = (points == 0).all(1)
+    if unplaced.any():
+        unplaced &= (np.fmin.reduce(points[~unplaced], initial=np.inf) > 0).any()
     return unplaced
 
 
@@ -69,27 +108,22 @@ def _shapes(
 ) -> dict[str, list[Row]]:
     """The rows of each shape, by the place of its first."""
     shapes, places = defaultdict(list), dict[tuple[str, ...], str]()
-    needed = max(max(point.x, point.y) for point in columns.points) + 1
+    indices = [index for point in columns.points for index in point[:2]]
+    needed, numbers = max(indices) + 1, []
     for line, row in lines:
         where = f"{path}, line {line}"
-        if len(row) < needed or any(row[columns.count :]):
-            findings.fault(where, f"wrong count: {len(row)} cells under {columns.count} headings")
-        elif not all(cell.strip("()[]").lower() in _UNITS for cell in row):
+        with findings.at(where):
+            if is_units(row):
+                continue
+            check_length(row, needed, columns.count)
             row += [""] * (columns.count - len(row))
+            numbers += [row[index] for index in indices]
             if len(columns.points) == 1:
-                names = tuple(columns.cell(row, role) for role in ("picture", "person", "shape"))
-                where = places.setdefault(names, where)
+                roles = ("picture", "frame", "person", "shape")
+                where = places.setdefault(tuple(columns.cell(row, role) for role in roles), where)
             shapes[where].append(row)
+    refuse_thousands(numbers)
     return shapes
-
-
-def _refuse_thousands(cells: list[str]) -> None:
-    """`1,250` and `1.250` are decimals only if the rest of the file writes decimals that way."""
-    for mark, other in ",.", ".,":
-        marked = [cell for cell in cells if mark in cell and other not in cell]
-        thousands = re.compile(rf"[1-9]\d?[{mark}]\d\d\d")
-        if 0 < len(marked) < len(cells) and all(map(thousands.fullmatch, marked)):
-            raise InputError(f"ambiguous number: {marked[0]}; save it with no thousands separator")
 
 
 def _in_order(rows: list[Row], names: list[str], columns: Columns) -> list[Row]:
@@ -102,7 +136,7 @@ def _in_order(rows: list[Row], names: list[str], columns: Columns) -> list[Row]:
     return [named.get(name, [""] * columns.count) for name in names]
 
 
-def _label(where: str, rows: list[Row], first: Row, columns: Columns, axes: Axes) -> Label:
+def _label(where: str, rows: list[Row], first: Row, columns: Columns, axes: Axes | None) -> Label:
     name = columns.cell(first, "picture")
     if not name:
         raise InputError("names no picture")
@@ -111,7 +145,22 @@ def _label(where: str, rows: list[Row], first: Row, columns: Columns, axes: Axes
         for row in rows
         for x, y, visible in columns.points
     ]
-    sides = [columns.cell(first, role) for role in BOX]
-    box = parsing.as_box(*sides, origin=0) if any(sides) else None
-    person = parsing.folded(columns.cell(first, "person")) or None
-    return Label(where, (name,), parsing.as_points(pairs), axes, box, person)
+    box = columns.box and columns.box.read(first)
+    person, video, frame = (
+        None if parsing.is_missing(cell := columns.cell(first, role)) else cell
+        for role in ("person", "video", "frame")
+    )
+    return Label(
+        where,
+        (name,),
+        parsing.as_points(pairs),
+        axes or "pixels",
+        box and parsing.as_box(*box, origin=0),
+        person and parsing.folded(person),
+        names=columns.names if len(columns.names or ()) == len(pairs) else None,
+        y_in_doubt=not axes,
+        video=video,
+        frame=parsing.whole_number(frame)
+        if frame and frame[0].isdigit() and frame[-1].isdigit()
+        else None,
+    )

@@ -1,4 +1,4 @@
-"""TPS, from tpsDig: a record for each specimen, opened by `LM=`. y counts up from the bottom.
+"""TPS, from tpsDig: a record for each specimen, opened by `LM=`. y should count up from the bottom.
 
 The points of curves follow the landmarks. `SCALE=` turns pixels into lengths, so it is not used.
 """
@@ -6,15 +6,18 @@ The points of curves follow the landmarks. `SCALE=` turns pixels into lengths, s
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from edge_shape.datasets import parsing
 from edge_shape.datasets.findings import Findings
-from edge_shape.datasets.label import Label
+from edge_shape.datasets.label import Axes, Label
 from edge_shape.errors import InputError
 
 
 def read(path: Path, findings: Findings) -> Iterator[Label]:
     records: dict[str, list[tuple[str, str]]] = {}
-    record: list[tuple[str, str]] = []  # Whatever stands above the first one is a title.
+    title: list[tuple[str, str]] = []
+    record = title
     for row, line in parsing.filled_lines(path):
         key, _, value = line.partition("=") if "=" in line else ("", "", line)
         key = key.strip().upper()
@@ -23,12 +26,15 @@ def read(path: Path, findings: Findings) -> Iterator[Label]:
         record.append((key, value.strip()))
     if not records:
         raise InputError("not TPS: no line begins with LM=")
+    axes = parsing.stated_axes("\n".join(value for _, value in title))
     for where, record in records.items():
         with findings.at(where):
-            yield from _specimen(where, record, findings)
+            yield _specimen(where, record, axes, findings)
 
 
-def _specimen(where: str, record: list[tuple[str, str]], findings: Findings) -> Iterator[Label]:
+def _specimen(
+    where: str, record: list[tuple[str, str]], axes: Axes | None, findings: Findings
+) -> Label:
     fields = dict(record)
     if "LM3" in fields:
         raise InputError("3-D points: only points in a picture can be used")
@@ -46,4 +52,7 @@ def _specimen(where: str, record: list[tuple[str, str]], findings: Findings) -> 
     name = fields.get("IMAGE") or fields.get("ID")
     if not name:
         raise InputError("names no picture: add a line IMAGE=name.jpg")
-    yield Label(where, (name.strip('"'),), parsing.as_points(pairs), axes="y up")
+    points = parsing.as_points(pairs)
+    # tpsDig's -1 -1, after a program has multiplied it by the scale.
+    points[(points[:, 0] < 0) & (points[:, 0] == points[:, 1])] = np.nan
+    return Label(where, (name.strip('"'),), points, axes or "y up", y_in_doubt=not axes)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_shape.datasets.likeness import WINDOW_AREA, likeness, windows_at
+from edge_shape.datasets.appearance import WINDOW_AREA, mean_ncc, windows_at
 from edge_shape.datasets.sample import Sample
 from edge_shape.runtime.geometry import Array, invert, transform_points
 from edge_shape.shapes.completion import fit_known
@@ -26,7 +26,7 @@ _PRECISION = 0.004
 """In shape sizes: no label is expected to be more exact."""
 
 
-class Suspect(NamedTuple):
+class Outlier(NamedTuple):
     sample: Sample
     score: float
     """How far it is from the usual label, in robust standard deviations."""
@@ -35,7 +35,7 @@ class Suspect(NamedTuple):
     """The point to look at, if one stands out."""
 
 
-class Comparison:
+class OutlierSearch:
     """Is shown the samples' pictures one by one, so that they are never in memory together."""
 
     def __init__(self, samples: Sequence[Sample]) -> None:
@@ -54,7 +54,7 @@ class Comparison:
             self._windows[index] = windows_at(grey, self._shapes[index, self._compared], affine)
             self._seen[index] = True
 
-    def suspects(self) -> list[Suspect]:
+    def outliers(self) -> list[Outlier]:
         """The samples that were looked at, the most doubtful first."""
         seen = np.flatnonzero(self._seen).tolist()
         if len(seen) < _FEWEST_SAMPLES:
@@ -63,9 +63,9 @@ class Comparison:
         relative = (strays + _PRECISION) / (np.median(strays, axis=0) + 2 * _PRECISION)
         odd_shape = _standard_scores(np.log(relative.max(1)))
         known = ~np.isnan(self._shapes[seen][:, self._compared, 0])
-        fit = likeness(self._windows[seen]).sum(1) / np.maximum(known.sum(1), 1)
+        fit = mean_ncc(self._windows[seen]).sum(1) / np.maximum(known.sum(1), 1)
         odd_look = _standard_scores(-fit)
-        suspects = []
+        outliers = []
         for row, index in enumerate(seen):
             sample, point = self._samples[index], int(relative[row].argmax())
             score = float(max(odd_shape[row], odd_look[row]))
@@ -73,15 +73,15 @@ class Comparison:
             if odd_shape[row] >= min(score, WORTH_A_LOOK):
                 gap = strays[row, point] * np.hypot(*self._affines[index, 0])
                 reason = f"point {point} is {gap:.1f} px from where the other points put it"
-                suspects.append(Suspect(sample, score, reason, point))
+                outliers.append(Outlier(sample, score, reason, point))
             else:
                 reason = "the picture under the points is unlike that under other labels"
-                suspects.append(Suspect(sample, score, reason, None))
-        return sorted(suspects, key=lambda suspect: -suspect.score)
+                outliers.append(Outlier(sample, score, reason, None))
+        return sorted(outliers, key=lambda outlier: -outlier.score)
 
 
 def _align(shapes: Array) -> tuple[Array, Array]:
-    """The median shape, and its placement (count, 3, 2) on each shape: NaN on a lone point.
+    """The median shape, and its similarity fit (count, 3, 2) to each shape: NaN on a lone point.
 
     A mean would be spoilt by the very faults that are being looked for.
     """
