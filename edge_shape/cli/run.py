@@ -51,14 +51,13 @@ def command() -> None:
     if settings.boxes:
         from edge_shape.datasets.boxes import read_boxes
 
-        table = read_boxes(settings.boxes, files)
-
-        def boxes(path: Path, _: int) -> Any:
-            return table[path]
-
+        boxes = read_boxes(settings.boxes, files)
     lines_are_on_screen = "-" in targets(settings) and os.isatty(1)
     with Progress(enabled=not lines_are_on_screen) as progress:
-        sys.exit(run(settings, files, boxes, stopper, progress))
+        code = run(settings, files, boxes, stopper, progress)
+    if boxes and code == 0:
+        boxes.warn_of_frames_not_reached()
+    sys.exit(code)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 
 from edge_shape.datasets.findings import Finding
+from edge_shape.datasets.outliers import Outlier, OutlierSearch
 from edge_shape.datasets.parallel import Progress, in_parallel, no_progress
 from edge_shape.datasets.reading import Dataset
 from edge_shape.datasets.sample import Sample
-from edge_shape.datasets.outliers import Outlier, OutlierSearch
 from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import Array, box_around
 from edge_shape.shapes import ibug

@@ -60,14 +60,20 @@ def read(sheet: Sheet, path: Path, findings: Findings) -> Iterator[Label]:
         where = f"{path}, line {line}"
         with findings.at(where):
             points = _points(row, pairs)
-            if named and not np.array_equal(points, _points(row, [*named.values()]), equal_nan=True):
-                raise InputError("the named columns differ from x0, y0...: correct both, or delete the named ones")
+            if named and not np.array_equal(
+                points, _points(row, [*named.values()]), equal_nan=True
+            ):
+                raise InputError(
+                    "named and numbered columns differ: correct both, or delete the named"
+                )
             # The box is left out: it is only the points' extent, and stale once they are corrected.
             yield Label(
                 where,
                 (_source(from_text(row[at["source"]]), path),),
                 points,
-                picture_size=parsing.stated_size({side: row[at[side]] for side in ("width", "height")}),
+                picture_size=parsing.stated_size(
+                    {side: row[at[side]] for side in ("width", "height")}
+                ),
                 names=tuple(named) or None,
                 frame=parsing.whole_number(row[at["frame"]]),
             )
