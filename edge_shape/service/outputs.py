@@ -70,14 +70,32 @@ def choose_outputs(
 def _preview(
     settings: Settings, info: ModelInfo, landmarker: Landmarker | None, *, paced: bool
 ) -> Sink:
-    from edge_shape.sinks.preview import PreviewSink
+    from edge_shape.sinks.preview import PreviewSink, Setup
 
     (host, port), token = settings.preview_address, settings.preview_token
     folder = os.environ.get("RUNTIME_DIRECTORY", "").partition(":")[0]
     if not (folder or token) and _stderr_is_the_journal():
         raise ConfigError("a service's preview needs preview_token, or a RuntimeDirectory=")
     url_file = Path(folder, "preview-url") if folder else None
-    return PreviewSink(info, host=host, port=port, token=token, url_file=url_file, paced=paced)
+    setup = Setup(
+        rotate=settings.rotate,
+        flip=settings.flip,
+        fps=settings.fps,
+        region=settings.region,
+        zones=settings.zones,
+        facing_target=settings.facing_target,
+        has_boxes=bool(settings.box or settings.boxes),
+    )
+    return PreviewSink(
+        info,
+        setup=setup,
+        landmarker=landmarker,
+        host=host,
+        port=port,
+        token=token,
+        url_file=url_file,
+        paced=paced,
+    )
 
 
 def _file_sinks(

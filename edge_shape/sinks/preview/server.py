@@ -1,13 +1,16 @@
-"""A small web server that answers only those who know its token."""
+"""A small web server. Without its token it gives only the page's own style and scripts."""
 
 import hmac
+import html
 import logging
+import re
 import socket
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
+from pathlib import Path
 from socketserver import ThreadingTCPServer
 from typing import Any, Self
 from urllib.parse import parse_qsl
@@ -24,22 +27,39 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
     "Content-Security-Policy": "default-src 'none'; connect-src 'self'; img-src data:; "
-    "script-src 'unsafe-inline'; style-src 'unsafe-inline'; frame-ancestors 'none'",
+    "script-src 'self'; style-src 'self'; frame-ancestors 'none'",
 }
+_PAGE = Path(__file__).with_name("page")
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+# A browser fetches these without the link's query, and they say nothing of the run.
+_PUBLIC = {f"/{path.name}" for path in _PAGE.iterdir() if path.suffix in (".css", ".js")}
+
+
+def page_file(name: str) -> Reply:
+    path = _PAGE / name
+    return f"{_TYPES[path.suffix]}; charset=utf-8", path.read_bytes()
+
+
+def _markup(text: str) -> bytes:
+    """Text as HTML, with what stands between backticks as code."""
+    return re.sub("`(.*?)`", r"<code>\1</code>", html.escape(text)).encode(errors="replace")
 
 
 class TokenServer(ThreadingTCPServer):
-    """Serves from a thread of its own while it is entered."""
+    """Serves from a thread of its own while it is entered.
+
+    `link_hint` tells whoever lacks the token where its owner can find it.
+    """
 
     allow_reuse_address = True
     daemon_threads = True
     request_queue_size = MOST_CONNECTIONS
 
-    def __init__(self, host: str, port: int, token: str, routes: Routes) -> None:
+    def __init__(self, host: str, port: int, token: str, routes: Routes, link_hint: str) -> None:
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         super().__init__((host, port), _Handler)
         self.port: int = self.socket.getsockname()[1]
-        self.token, self.routes = token, routes
+        self.token, self.routes, self.link_hint = token, routes, link_hint
         self._places = threading.BoundedSemaphore(MOST_CONNECTIONS)
         self._closing = False
 
@@ -81,15 +101,21 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         path, _, fields = self.path.partition("?")
         query = dict(parse_qsl(fields))
-        if not hmac.compare_digest(query.get("token", "").encode(), self.server.token.encode()):
-            self._refuse(HTTPStatus.FORBIDDEN, "Open the whole URL, with its token.")
+        token = query.get("token", "")
+        if path in _PUBLIC:
+            self._send(HTTPStatus.OK, *page_file(path[1:]))
+        elif not hmac.compare_digest(token.encode(), self.server.token.encode()):
+            title = "This link is old, or mistyped" if token else "This link lacks its token"
+            self._refuse(HTTPStatus.FORBIDDEN, title, self.server.link_hint)
         elif path not in self.server.routes:
-            self._refuse(HTTPStatus.NOT_FOUND, "There is no such page.")
+            self._refuse(HTTPStatus.NOT_FOUND, "There is no such page", self.server.link_hint)
         else:
             self._send(HTTPStatus.OK, *self.server.routes[path](query))
 
-    def _refuse(self, status: HTTPStatus, reason: str) -> None:
-        self._send(status, "text/plain", f"{reason}\n".encode())
+    def _refuse(self, status: HTTPStatus, title: str, detail: str) -> None:
+        content_type, page = page_file("refusal.html")
+        page = page.replace(b"{title}", _markup(title)).replace(b"{detail}", _markup(detail))
+        self._send(status, content_type, page)
 
     def _send(self, status: HTTPStatus, content_type: str, body: bytes) -> None:
         self.send_response(status)
