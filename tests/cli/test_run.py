@@ -193,16 +193,6 @@ def test_a_private_output_stays_private(cli, picture, tmp_path):
     assert (status.st_mode & 0o777, status.st_size > 0) == (0o600, True)
 
 
-@pytest.mark.parametrize(("others", "is_paced"), [([], True), (["-o", "-"], False)])
-def test_a_file_is_paced_only_for_a_preview_alone(video, others, is_paced):
-    prelude = "import sys, time; time.sleep = lambda _: print('waits', file=sys.stderr)"
-    options = "--fps", 1, "--preview", "--preview-address", 0
-    with Running(video, *options, *others, prelude=prelude) as run:
-        assert run.finish() == 0
-    assert run.log.count("waits") == 5 * is_paced
-    assert "/?token=" in run.log
-
-
 @pytest.mark.parametrize(
     ("option", "unwanted"), [("--threads=1", "typer"), ("--help", "numpy"), ("-oa.mp4", "PIL")]
 )

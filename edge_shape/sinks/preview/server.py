@@ -61,14 +61,14 @@ class TokenServer(ThreadingTCPServer):
         self.port: int = self.socket.getsockname()[1]
         self.token, self.routes, self.link_hint = token, routes, link_hint
         self._places = threading.BoundedSemaphore(MOST_CONNECTIONS)
-        self._closing = False
+        self.is_closing = False
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._serve, name="preview", daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._closing = True
+        self.is_closing = True
         with suppress(OSError):
             self.socket.shutdown(socket.SHUT_RDWR)
         self.server_close()
@@ -76,7 +76,7 @@ class TokenServer(ThreadingTCPServer):
     def _serve(self) -> None:
         # Unlike `serve_forever`, this does not wake twice a second or take as long to stop.
         with suppress(OSError, ValueError):
-            while not self._closing:
+            while not self.is_closing:
                 self.handle_request()
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
@@ -102,7 +102,10 @@ class _Handler(BaseHTTPRequestHandler):
         path, _, fields = self.path.partition("?")
         query = dict(parse_qsl(fields))
         token = query.get("token", "")
-        if path in _PUBLIC:
+        if self.server.is_closing:
+            # A connection that was kept alive outlasts the listening socket.
+            self.close_connection = True
+        elif path in _PUBLIC:
             self._send(HTTPStatus.OK, *page_file(path[1:]))
         elif not hmac.compare_digest(token.encode(), self.server.token.encode()):
             title = "This link is old, or mistyped" if token else "This link lacks its token"

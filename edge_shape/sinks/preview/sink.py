@@ -173,7 +173,7 @@ class PreviewSink(Sink):
                 "rate": source.frame_rate,
                 "latency": self._latency,
                 "events": [
-                    {**asdict(event), "time": seconds, "utc": utc}
+                    {**event._asdict(), "time": seconds, "utc": utc}
                     for event, seconds, utc in reversed(self._events)
                 ],
             }
@@ -200,6 +200,7 @@ class PreviewSink(Sink):
         correction = survey.correction or 0
         return {
             "measures": [{"size": it.size, "is_cut": bool(it.cut_by)} for it in measures],
+            "economy": result.economy,
             "advice": [it._asdict() for it in advise(measures, info, setup, survey)],
             "rotation": {"correction": correction, "rotate": setup.rotate_after(correction)},
         }

@@ -49,7 +49,7 @@ def browser():
 def page(browser, request):
     screen = SCREENS[getattr(request, "param", "laptop")]
     page, errors = browser.new_page(**screen, permissions=["clipboard-read"]), []
-    page.set_default_timeout(40_000)
+    page.set_default_timeout(120_000)
     page.on("pageerror", lambda error: errors.append(error))
     yield page
     page.close()

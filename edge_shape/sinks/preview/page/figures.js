@@ -20,6 +20,8 @@ export function showFigures(state, scene) {
     dropped: scene.dropped?.toLocaleString("en", { notation: "compact" }),
   };
   for (const [id, value] of Object.entries(figures)) setText(byId(id), value ?? "–");
+  byId("economy").hidden = !state.economy;
+  setText(byId("economy"), state.economy ?? "");
 }
 
 /** `events` come newest first. */

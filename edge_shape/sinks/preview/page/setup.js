@@ -22,6 +22,7 @@ let tool = null;
 
 const ofKind = kind => shapes.filter(shape => shape.kind === kind);
 const sameBox = (one, other) => String(one) === String(other);
+const overlap = (a, b) => [0, 1].every(axis => a[axis] < b[axis] + b[axis + 2] && b[axis] < a[axis] + a[axis + 2]);
 
 export function showSetup(state, scene) {
   const isNewRun = JSON.stringify(state.setup) !== JSON.stringify(inForce);
@@ -112,7 +113,9 @@ function fillRow(row, shape) {
   }
   field.onfocus = () => picture.select(shape);
   field.oninput = () => rename(shape, field);
-  setText(size, `${width} × ${height} px`);
+  const isBlind = ofKind("region").some(region => !overlap(region.box, shape.box));
+  size.classList.toggle("warning", isBlind);
+  setText(size, isBlind ? "outside the region" : `${width} × ${height} px`);
   remove.ariaLabel = `Remove ${shape.name}`;
   remove.onclick = () => {
     shapes = shapes.filter(other => other !== shape);

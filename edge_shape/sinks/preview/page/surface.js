@@ -5,7 +5,8 @@ import { fromTemplate, setText } from "./dom.js";
 const LEAST_DRAG = 8; // CSS pixels. Anything less is a tap.
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
+/** The ends may come in either order, as for a box that is larger than the picture. */
+const clamp = (value, ...ends) => Math.max(Math.min(...ends), Math.min(value, Math.max(...ends)));
 
 /**
  * An element over which shapes lie. A shape has a `kind` and a `box`: x, y, width and height in
