@@ -3,7 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from edge_shape.runtime.face import Box, Face
+from edge_shape.runtime.geometry import box_around
 from edge_shape.runtime.result import Counts, Event
 from edge_shape.runtime.signals import is_facing
 from edge_shape.runtime.tracking.gestures import GestureDetector
@@ -40,7 +43,7 @@ class _Visit:
         self._gestures = GestureDetector()
 
     def see(
-        self, face: Face, zones: Sequence[str | None], now: float, elapsed: float
+        self, face: Face, box: Box, zones: Sequence[str | None], now: float, elapsed: float
     ) -> Iterator[Event]:
         faces_target = is_facing(face.signals)
         # A leaky count, so that a stray frame sets it back but does not start it again.
@@ -56,7 +59,7 @@ class _Visit:
             if not stay.has_entered and stay.seen_seconds >= _ENTER_SECONDS:
                 stay.has_entered = True
                 yield Event("enter", self.id, zone)
-        gesture = face.pose and self._gestures.update(face.pose, now)
+        gesture = face.pose and self._gestures.update(face.pose, box[2], now)
         if gesture and self.stays[None].has_entered:
             yield Event(gesture.type, self.id)
 
@@ -94,10 +97,12 @@ class Visits:
             events += self._visits[number].leave(self._now - self._max_age)
             if not self._visits[number].stays:
                 del self._visits[number]
-        for number, face in seen.items():
+        # All at once, which is several times quicker than `Face.box`.
+        boxes = box_around(np.array([it.points for it in seen.values()])).tolist() if seen else []
+        for (number, face), box in zip(seen.items(), boxes, strict=True):
             if not (visit := self._visits.get(number)):
                 visit = self._visits[number] = _Visit(number)
-            events += visit.see(face, self._zones_of(face, visit), self._now, elapsed)
+            events += visit.see(face, box, self._zones_of(box, visit), self._now, elapsed)
             events += visit.leave(self._now - _OUTSIDE_SECONDS)
         return events
 
@@ -115,13 +120,11 @@ class Visits:
         are_facing = [visit.is_facing for visit in self._visits.values() if visit.is_in(zone)]
         return len(are_facing), sum(are_facing)
 
-    def _zones_of(self, face: Face, visit: _Visit) -> list[str | None]:
+    def _zones_of(self, box: Box, visit: _Visit) -> list[str | None]:
         found: list[str | None] = [None]
-        if self._zones:
-            x, y, width, height = face.box
-            x, y = x + width / 2, y + height / 2
-            for name, (left, top, across, down) in self._zones.items():
-                outside = max(left - x, x - left - across, top - y, y - top - down)
-                if outside < _ZONE_MARGIN * width * visit.is_in(name):
-                    found.append(name)
+        x, y = box[0] + box[2] / 2, box[1] + box[3] / 2
+        for name, (left, top, width, height) in self._zones.items():
+            outside = max(left - x, x - left - width, top - y, y - top - height)
+            if outside < _ZONE_MARGIN * box[2] * visit.is_in(name):
+                found.append(name)
         return found
