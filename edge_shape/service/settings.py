@@ -198,8 +198,6 @@ def _is_device(source: str) -> bool:
 def _parse(name: str, value: object, where: str) -> Any:
     try:
         return TABLE[name].metadata["parse"](value)
-    except RecursionError:
-        raise ConfigError(f"{where} is nested too deeply") from None
     except ValueError as error:
         is_safe = TABLE[name].metadata["group"] != SECRET and "{" not in str(value)
         shown = ",".join(map(str, value)) if isinstance(value, list) else str(value)
@@ -212,21 +210,23 @@ def _read_config(config: Path) -> dict[str, Any]:
 
     try:
         table = tomllib.loads(config.read_text(encoding="utf-8-sig"))
+        # What cannot be written as text would fail later, in a parser or in its message.
+        str(table)
     except OSError as error:
         raise ConfigError(f"{config}: {error.strerror}") from error
     except UnicodeError as error:
         raise ConfigError(f"{config} is not UTF-8 text: save it as UTF-8") from error
-    except ValueError as error:
+    except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{config} is not valid TOML: {error}") from error
-    except RecursionError as error:
-        raise ConfigError(f"{config} is nested too deeply to be a config") from error
+    except (RecursionError, ValueError) as error:
+        raise ConfigError(f"{config} has too deep a value, or too long a number") from error
     chosen: dict[str, Any] = {}
     for key, value in table.items():
         name = key.lower().replace("-", "_")
         if name == "format_version":
-            if str(value) != str(FORMAT_VERSION):
+            if value not in (FORMAT_VERSION, str(FORMAT_VERSION)):
                 raise ConfigError(f"{config}: this release reads only {key} {FORMAT_VERSION}")
-        elif isinstance(value, dict) and name not in ("zones", "facing_target"):
+        elif isinstance(value, dict) and not name.startswith(("zone", "facing")):
             raise ConfigError(f"{config}: remove the line [{key}], as the config has no sections")
         elif name not in TABLE:
             raise ConfigError(f"{config}: unknown key {key!r}; {suggestion(name)}")

@@ -97,7 +97,8 @@ def zones(value: object) -> dict[str, Rectangle]:
     if isinstance(value, dict):
         pairs = list(value.items())
     else:
-        pairs = [item.rpartition("=")[::2] for item in several(text)(value)]
+        items = value if isinstance(value, list) else [value]
+        pairs = [str(item).rpartition("=")[::2] for item in items]
     names = [name.strip() for name, _ in pairs]
     if not all(0 < len(name) <= _LONGEST_NAME and name.isprintable() for name in names):
         raise ValueError(

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote
 
-from edge_shape import __version__
 from edge_shape.sinks.broker import ROOT, digest
 
 
@@ -26,7 +25,6 @@ def discovery_messages(topic: str, zones: Iterable[str]) -> dict[str, str]:
         "identifiers": [_device_id(topic)],
         "name": topic.removeprefix(f"{ROOT}/"),
         "model": "edge-shape",
-        "sw_version": __version__,
     }
     messages = {}
     for zone in (None, *zones):

@@ -33,7 +33,7 @@ def test_the_default_is_the_socket_that_watch_reads_and_nothing_else(unit):
 
 @pytest.mark.parametrize("left_out", ["camera", "source"])
 def test_every_example_in_the_config_loads(tmp_path, left_out):
-    text = re.sub(r"(?m)^# (\w+ = )", r"\1", (FIRMWARE / "config.toml").read_text())
+    text = re.sub(r"(?m)^# ([\w.]+ = )", r"\1", (FIRMWARE / "config.toml").read_text())
     (tmp_path / "config.toml").write_text(re.sub(rf"(?m)^{left_out}.*", "", text))
     assert load_settings(tmp_path / "config.toml").preview
 

@@ -1,10 +1,12 @@
+import json
 import re
 from pathlib import Path
 
 import pytest
 
 from edge_shape.errors import ConfigError
-from edge_shape.service.settings import TABLE, load_settings
+from edge_shape.runtime.tracking.settings import TrackerSettings
+from edge_shape.service.settings import TABLE, Settings, load_settings
 
 
 @pytest.fixture
@@ -29,6 +31,8 @@ def load(tmp_path):
         ("box", "[[1,2,3,4], [5,6,7,8]]", ["1,2,3,4", "5 6 7 8"], ((1, 2, 3, 4), (5, 6, 7, 8))),
         ("camera_id", "1", "1", "1"),
         ("smooth", "false", False, False),
+        ("smooth", "2.5", "2.5", 2.5),
+        ("facing_target", "{yaw = [-9, 9], pitch = [-40, 0]}", "-9,9,-40,0", ((-9, 9), (-40, 0))),
         ("output", '"-"', ["-"], ("-",)),
         ("preview_address", "9000", "9000", ("127.0.0.1", 9000)),
         ("preview_address", '"0.0.0.0"', "0.0.0.0", ("0.0.0.0", 8080)),
@@ -52,6 +56,16 @@ def test_a_key_and_its_option_mean_the_same(load, name, in_config, as_option, va
         ("region = [0, 0, 0, 5]", "region must be x,y,width,height"),
         ('smooth = "sometimes"', "smooth must be true or false"),
         ('preview_address = "a:99999"', "preview_address must be"),
+        ("zones.door = [1, 2, 3]", "which 'door' is not"),
+        ("zones = [1, 2, 3, 4]", "zones must be named"),
+        ('zones = ["a=1,2,3,4", "a=5,6,7,8"]', "different names"),
+        ("zone.door = [1, 2, 3, 4]", "did you mean 'zones'"),
+        ("[zones]\nregion = [1, 2, 3, 4]", "move the key region above"),
+        ("facing_target = [20, -20, 0, 10]", "two rising ranges"),
+        ("facing_target = {yaw = [0, 9]}", "two rising ranges"),
+        ("min_score = 50", "min_score must be a number from 0 to 1"),
+        ("look_ahead = true", "for video files"),
+        ("box = [1, 2, 3, 4]\nevents_only = true", "need tracking"),
         ("[mqtt]", "has no sections"),
         ("fps = 5\nFPS = 6", "given twice"),
         ("fps 5", "not valid TOML.*line 2"),
@@ -126,3 +140,50 @@ def test_the_manual_covers_every_setting():
     assert set(TABLE) <= set(
         re.findall(r"\w+", manual.replace("--", " ").replace("no-", "").replace("-", "_"))
     )
+
+
+@pytest.mark.parametrize("name", ["service.toml", "stream.toml", "webcam.toml", "folder.toml"])
+def test_a_config_of_release_0_1_means_what_it_did(name, monkeypatch):
+    """settings.json is what that release read from each."""
+    monkeypatch.chdir(Path(__file__).with_name("configs_0_1"))
+    expected, settings = json.loads(Path("settings.json").read_text()), load_settings(Path(name))
+    found = {key: getattr(settings, key) for key in expected[name]}
+    assert json.loads(json.dumps(found, default=str)) == expected[name]
+    assert not any([settings.zones, settings.events_only, settings.look_ahead])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'zones.door = [1, 2, 3, 4]\nzones."Till 2" = "5,6,7,8"',
+        '[zones]\ndoor = [1, 2, 3, 4]\n"Till 2" = [5, 6, 7, 8]',
+        'zones = ["door=1,2,3,4", "Till 2 = 5, 6, 7, 8"]',
+    ],
+)
+def test_zones_may_be_written_in_several_ways(load, text):
+    assert load(f"camera = true\n{text}").zones == {"door": (1, 2, 3, 4), "Till 2": (5, 6, 7, 8)}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "size = " + "[" * 5000 + "]" * 5000,
+        "size = " + "{a = " * 5000 + "1" + "}" * 5000,
+        "zones" + ".a" * 2000 + " = 1",
+        "fps = " + "9" * 5000,
+        "fps = 0x" + "f" * 5000,
+        "format_version = 0x" + "f" * 5000,
+        "format_version" + ".a" * 2000 + " = 1",
+        "fps = " + "9" * 400,
+    ],
+    ids=lambda line: line[:18],
+)
+def test_an_outlandish_config_gets_one_short_line(load, line):
+    with pytest.raises(ConfigError) as caught:
+        load(f"camera = true\n{line}")
+    assert len(str(caught.value)) < 500
+
+
+def test_the_defaults_are_the_trackers():
+    settings, tracker = Settings(), TrackerSettings()
+    assert (settings.smooth, settings.max_age) == (tracker.smooth, tracker.max_age)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from edge_shape.errors import OutputError
-from edge_shape.runtime.result import Result
+from edge_shape.runtime.result import Event, Result
 from edge_shape.sinks.background import Background
 from edge_shape.sinks.outputs import output_sink
 from edge_shape.sinks.sink import AllOf, Sink
@@ -112,3 +112,14 @@ def test_a_stuck_pipe_never_holds_half_a_line(tmp_path, info, make_frame, make_f
     os.close(reader)
     assert held.endswith(b"\n")
     assert all(len(json.loads(line)["faces"]) == count for line in held.splitlines())
+
+
+def test_a_stuck_output_loses_frames_before_events(make_frame, eventually):
+    stuck = Recorder()
+    stuck.awake.clear()
+    with Background(stuck, "it", live=True) as sink:
+        for index in range(500):
+            sink.write(Result(make_frame(index), [], [Event("nod", 1)] * (index % 10 == 5)))
+        stuck.awake.set()
+        eventually(lambda: 499 in stuck.seen)
+    assert set(range(5, 500, 10)) < set(stuck.seen)
