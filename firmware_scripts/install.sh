@@ -58,6 +58,8 @@ build_candidate() {
     echo "numpy==$numpy" >"$candidate/constraints.txt"
     # pip would find this out too, by downloading each later OpenCV in turn.
     [[ $numpy != 1.* ]] || echo "opencv-python-headless<4.12" >>"$candidate/constraints.txt"
+    # apt's PyAV would do, but its FFmpeg cannot check the certificate of an rtsps:// camera.
+    echo "av>=19" >>"$candidate/constraints.txt"
     # Trixie keeps /tmp in memory, of which a Zero 2 W has too little for the wheels.
     TMPDIR=$candidate "$candidate/bin/python" -I -m pip install --quiet --no-cache-dir \
         --disable-pip-version-check --only-binary :all: --constraint "$candidate/constraints.txt" \
@@ -119,7 +121,7 @@ report() {
     fi
     cat <<END
 
-  Change its settings:  sudoedit $config && sudo systemctl restart edge-shape
+  Change its settings:  sudoedit $config && sudo systemctl --no-block restart edge-shape
   Find a fault:         sudo edge-shape doctor
   See the landmarks:    sudo edge-shape watch
 END

@@ -20,7 +20,7 @@ def command(
     from edge_shape.service.doctor import examine
 
     is_faulty = False
-    for topic, verdict, text in examine(config, self_test=self_test):
-        typer.echo(f"{typer.style(f'{verdict:8}', fg=_COLOURS[verdict])} {topic:12} {text}")
-        is_faulty |= verdict == "fault"
+    for topic, status, text in examine(config, self_test=self_test):
+        typer.echo(f"{typer.style(f'{status:8}', fg=_COLOURS[status])} {topic:12} {text}")
+        is_faulty |= status == "fault"
     raise typer.Exit(int(is_faulty))

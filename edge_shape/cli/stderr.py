@@ -4,6 +4,7 @@ import faulthandler
 import logging
 import os
 import sys
+import warnings
 
 from edge_shape.errors import printable
 
@@ -36,6 +37,8 @@ def take_over_stderr() -> None:
     logger.setLevel(logging.INFO)
     if os.environ.get("EDGE_SHAPE_DEBUG"):
         return
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    logging.getLogger("PIL").setLevel(logging.CRITICAL)
     # Opened first, so that it takes the place of a stderr that was closed.
     nowhere = os.open(os.devnull, os.O_WRONLY)
     sys.stderr = os.fdopen(os.dup(_STDERR), "w", buffering=1, errors="backslashreplace")

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from edge_shape.runtime.geometry import Array
+from edge_shape.runtime.picture import Picture
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Frame:
-    image: Array
-    """Grey or BGR uint8."""
+    image: Picture
+    """Grey or BGR uint8, or planes."""
     source: str
     """The file, camera or stream, with no password in it."""
     index: int = 0

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Self
 
 import cv2
 import numpy as np
@@ -51,12 +50,31 @@ class Yuv420:
         pixels = cv2.merge((luma[inside], _doubled(u)[inside], _doubled(v)[inside]))
         return cv2.transform(pixels, _to_bgr(self.limited, self.matrix), pixels)
 
-    def map_planes(self, change: Callable[[Array], Array]) -> Self:
-        return replace(self, y=change(self.y), u=change(self.u), v=change(self.v))
-
 
 Picture = Array | Yuv420
 """Grey, BGR or BGRA uint8, or planes. `picture[rows, columns]` is an array either way."""
+
+
+def to_bgr(picture: Picture) -> Array:
+    """The whole picture in BGR. One that is so already is not copied."""
+    pixels = picture[:, :]
+    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR) if pixels.ndim == 2 else pixels
+
+
+def transformed(picture: Picture, change: Callable[[Array], Array]) -> Picture:
+    """A picture after a rotation or a flip, which is done to each plane."""
+    if isinstance(picture, Yuv420):
+        return replace(picture, y=change(picture.y), u=change(picture.u), v=change(picture.v))
+    return change(picture)
+
+
+def resized(picture: Picture, size: tuple[int, int], interpolation: int) -> Picture:
+    """A picture at this width and height."""
+    if not isinstance(picture, Yuv420):
+        return cv2.resize(picture, size, interpolation=interpolation)
+    half = (size[0] + 1) // 2, (size[1] + 1) // 2
+    u, v = (cv2.resize(it, half, interpolation=interpolation) for it in (picture.u, picture.v))
+    return replace(picture, y=cv2.resize(picture.y, size, interpolation=interpolation), u=u, v=v)
 
 
 def _doubled(plane: Array) -> Array:

@@ -26,7 +26,13 @@ from edge_shape.service.settings import Settings, check_suits_model, load_settin
 
 CAMERA_DEVICES = "video*", "media*", "v4l-subdev*", "dma_heap/linux,cma", "dma_heap/vidbuf_cached"
 DEVICES = Path("/dev")
-_PACKAGES = {"numpy": "NumPy", "cv2": "OpenCV", "onnxruntime": "onnxruntime"}
+_PACKAGES = {
+    "numpy": "NumPy",
+    "cv2": "OpenCV",
+    "onnxruntime": "onnxruntime",
+    "av": "PyAV",
+    "PIL": "Pillow",
+}
 _REINSTALL = "run firmware_scripts/install.sh again, or `pip install .` in the checkout"
 _HIDDEN_FROM_THE_SERVICE = "/home", "/root", "/run/user", "/tmp", "/var/tmp"
 _SECRET = re.compile(rb"^[^#\n]*(password|token|://[^/\s]*:\S*@)", re.IGNORECASE | re.MULTILINE)
@@ -36,7 +42,7 @@ _DARK = 8
 
 class Finding(NamedTuple):
     topic: str
-    verdict: Literal["ok", "fault", "skipped"]
+    status: Literal["ok", "fault", "skipped"]
     text: str
 
 
@@ -158,10 +164,10 @@ class _Doctor:
         if state.process:
             return f"running: {state.status}"
         if state.active == "inactive":
-            raise _NotCheckedError(f"stopped; `sudo systemctl start {SERVICE}` starts it")
+            raise _NotCheckedError(f"stopped; run `sudo systemctl --no-block start {SERVICE}`")
         raise ConfigError(
             f"it ended with status {state.exit_code}: `journalctl -u {SERVICE} -n 20` says why; "
-            f"mend that, then run `sudo systemctl restart {SERVICE}`"
+            f"mend that, then run `sudo systemctl --no-block restart {SERVICE}`"
         )
 
     def check_camera(self) -> str:
@@ -177,10 +183,11 @@ class _Doctor:
         from edge_shape.sources.live import choose_camera
 
         width, height = settings.size or (CameraRequest.width, None)
-        with closing(choose_camera(settings.camera_id, width, height)) as camera:
+        fps = settings.fps or CameraRequest.fps
+        with closing(choose_camera(settings.camera_id, width, height, fps)) as camera:
             camera.open()
             # The first frames are taken before the exposure has settled.
-            image = [camera.read(_WAIT_SECONDS) for _ in range(10)][-1].image
+            image = [camera.read(_WAIT_SECONDS) for _ in range(10)][-1].image[:, :]
         if image.max() < _DARK:
             raise ConfigError(f"{camera.name} sees only black: uncover its lens, or add light")
         return f"{camera.name} gives {image.shape[1]}x{image.shape[0]} frames"
@@ -241,6 +248,7 @@ def _sample_service(socket: Path) -> str:
         reader.settimeout(_WAIT_SECONDS)
         with suppress(TimeoutError, ValueError):
             record = json.loads(lines.readline())
-            size, faces = f"{record['width']}x{record['height']}", len(record["faces"])
+            size, faces = f"{record['width']}x{record['height']}", record.get("faces")
+            faces = record["counts"]["present"] if faces is None else len(faces)
             return f"the service has {record['source']} at {size}; faces in view: {faces}"
     raise ConfigError(f"the service sends nothing to {socket}: see `systemctl status {SERVICE}`")

@@ -22,13 +22,18 @@ class Stopper:
 
     def __init__(self) -> None:
         self.signal: int | None = None
-        self.has_outputs = False
+        self.has_outputs = self.is_live = False
         self._is_writing = False
         signal.signal(signal.SIGALRM, self._on_alarm)
         signal.signal(signal.SIGTERM, self._on_signal)
         signal.signal(signal.SIGINT, self._on_signal)
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
             signal.signal(signal.SIGHUP, self._on_signal)
+
+    @property
+    def exit_code(self) -> int:
+        """A signal is how a live run ends. One on files is left undone, and a shell must know."""
+        return 0 if self.is_live or not self.signal else 128 + self.signal
 
     def write(self, sink: "Sink", result: "Result") -> None:
         """Write a result, but after a signal give up on a reader that has stopped reading."""
@@ -42,9 +47,9 @@ class Stopper:
             self._is_writing = False
 
     def _on_signal(self, number: int, _: FrameType | None) -> None:
-        if not self.has_outputs:
-            os._exit(INTERRUPTED if number == signal.SIGINT else 0)
         self.signal = self.signal or number
+        if not self.has_outputs:
+            os._exit(self.exit_code)
         signal.setitimer(signal.ITIMER_REAL, _WRITE_GRACE_SECONDS, _WRITE_GRACE_SECONDS)
 
     def _on_alarm(self, *_: object) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from edge_shape.runtime.geometry import Array
+from edge_shape.runtime.picture import Picture
 
 TICK_SECONDS = 0.1
 """The longest that the loop waits for a frame before it is handed `Waiting`."""
@@ -18,11 +18,13 @@ class CameraRequest:
     height: int | None = None
     """None keeps the sensor's own aspect ratio."""
     fps: float = 30.0
+    tuning: str | None = None
+    """A camera module's tuning file: a path, or the name of one that libcamera ships."""
 
 
 class Capture(NamedTuple):
-    image: Array
-    """Grey or BGR uint8, in memory of its own."""
+    image: Picture
+    """In memory that the camera will not write to again."""
     seconds: float
     """When it was taken, on `time.monotonic`'s clock."""
     skipped: int = 0

@@ -6,11 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from edge_shape.errors import InputError
-from edge_shape.sources.headers import declared_size, map_file
-from edge_shape.sources.pictures import PICTURE_SUFFIXES
+from edge_shape.sources.pictures import PICTURE_SUFFIXES, read_header
 from edge_shape.sources.video import VIDEO_SUFFIXES
 
-_UNREAD_SUFFIXES = frozenset({".avif", ".heic", ".heif", ".jxl"})
+_UNREAD_SUFFIXES = frozenset({".jxl"})
 """Pictures that we cannot read. They are listed, so that each is named and not passed over."""
 _PICTURES = PICTURE_SUFFIXES | _UNREAD_SUFFIXES
 
@@ -32,8 +31,8 @@ def is_picture(path: Path) -> bool:
     """Go by the extension, or by the content if that is none that we know."""
     suffix = path.suffix.lower()
     if suffix not in _PICTURES and suffix not in VIDEO_SUFFIXES:
-        with suppress(InputError), map_file(path) as data:
-            return data[:3] != b"GIF" and declared_size(data) is not None
+        with suppress(InputError):
+            return read_header(path).format != "GIF"
     return suffix in _PICTURES
 
 

@@ -11,8 +11,8 @@ from typing import Self
 from edge_shape.errors import SourceUnavailableError
 from edge_shape.runtime.frame import Frame
 from edge_shape.sources.camera import TICK_SECONDS, Camera, CameraRequest, Capture, Waiting
+from edge_shape.sources.framing import Pace
 from edge_shape.sources.picamera import PiCamera
-from edge_shape.sources.view import Pace
 from edge_shape.sources.webcam import Webcam
 
 READ_SECONDS = 5.0
@@ -24,12 +24,16 @@ _CLOSE_SECONDS = 0.2
 
 
 def choose_camera(
-    camera_id: str, width: int = 640, height: int | None = None, fps: float = 30.0
+    camera_id: str,
+    width: int = 640,
+    height: int | None = None,
+    fps: float = 30.0,
+    tuning: str | None = None,
 ) -> Camera:
     """The camera that `N`, `usb:N` or a device's path names. What is plugged in plays no part."""
     number = camera_id.removeprefix("usb:")
     index = int(number) if number.isdecimal() else 0
-    request = CameraRequest(index=index, width=width, height=height, fps=fps)
+    request = CameraRequest(index=index, width=width, height=height, fps=fps, tuning=tuning)
     if not number.isdecimal():
         return Webcam(request, Path(camera_id))
     # Found counts, even if it then fails to load: a fault is no reason to use another camera.

@@ -5,10 +5,13 @@ import logging
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from edge_shape.errors import ConfigError, SourceUnavailableError
+from edge_shape.runtime.geometry import Array
+from edge_shape.runtime.picture import Yuv420
 from edge_shape.sources.camera import CameraRequest, Capture
 
 logger = logging.getLogger(__name__)
@@ -17,7 +20,11 @@ SensorMode = dict[str, Any]
 """An entry of picamera2's `sensor_modes`."""
 
 INSTALL_PICAMERA2 = "sudo apt install --no-install-recommends python3-picamera2"
-_Y_FIRST_FORMATS = {"YUV420", "YVU420", "NV12", "NV21"}
+TUNING_FOLDERS = Path("/usr/local/share/libcamera/ipa/rpi"), Path("/usr/share/libcamera/ipa/rpi")
+_PIXEL_FORMATS = {"YUV420", "YVU420", "NV12", "NV21"}
+_SLOWEST_FPS = 15.0
+"""Slower rates are had by thinning. libcamera drops its first frames while exposure settles, which
+would outlast our patience, and its tunings expose for no longer than this rate allows anyway."""
 _CONTINUOUS_FOCUS = 2
 
 
@@ -55,7 +62,7 @@ def full_view_mode(modes: Sequence[SensorMode], request: CameraRequest) -> Senso
 
 
 class PiCamera:
-    """A `Camera` whose frames are the full-range Y plane, scaled by the camera's own hardware."""
+    """A `Camera` whose frames are full-range planes, scaled by the camera's own hardware."""
 
     def __init__(self, request: CameraRequest) -> None:
         self.name = f"camera:{request.index}"
@@ -63,6 +70,8 @@ class PiCamera:
         """The sensor's name, once it has been opened."""
         self._request = request
         self._picamera2 = load_picamera2()
+        self._tuning = request.tuning and str(self._find_tuning(request.tuning))
+        self._modes: Sequence[SensorMode] | None = None
         self._identity: str | None = None
         self._device: Any = None
         self._last_timestamp: int | None = None
@@ -70,25 +79,26 @@ class PiCamera:
     def open(self) -> None:
         # A closed Picamera2 holds descriptors in reference cycles, which retries would pile up.
         gc.collect()
+        if self._tuning:
+            # libcamera reads it on listing the cameras, before picamera2 would have set it.
+            os.environ["LIBCAMERA_RPI_TUNING_FILE"] = self._tuning
         try:
             number = self._find()
             # Made in two steps, so that `close` can reach what a failed constructor leaves open.
             self._device = self._picamera2.Picamera2.__new__(self._picamera2.Picamera2)
-            self._device.__init__(number)
+            self._device.__init__(number, tuning=self._tuning)
             self._configure()
             self._device.start()
         except (RuntimeError, OSError, IndexError) as error:
             raise SourceUnavailableError(f"{self.name} {_explain(error)}") from error
 
     def read(self, timeout: float) -> Capture:
-        width, height = self._device.camera_config["main"]["size"]
         try:
             with (
                 self._device.captured_request(wait=timeout) as request,
                 self._picamera2.MappedArray(request, "main", write=False) as mapped,
             ):
-                # The view is the camera's own memory, with padded rows and the colour below.
-                image = mapped.array[:height, :width].copy()
+                image = _planes(mapped.array.copy(), self._device.camera_config["main"])
                 metadata = request.get_metadata()
         except TimeoutError as error:
             # The abandoned job would otherwise swallow a buffer and block `stop`.
@@ -131,18 +141,35 @@ class PiCamera:
             fix += "; for the USB camera, use --camera-id usb:0"
         raise SourceUnavailableError(f"{self.name} is not connected: {fix}")
 
+    def _find_tuning(self, name: str) -> Path:
+        platform = self._picamera2.Picamera2.platform.name.lower()
+        shipped = (folder / platform / name for folder in TUNING_FOLDERS)
+        if not (path := next(filter(Path.is_file, [Path(name), *shipped]), None)):
+            folder = TUNING_FOLDERS[-1] / platform
+            raise ConfigError(f"there is no tuning file {name}: name one of those in {folder}")
+        return path.absolute()
+
+    def _sensor_modes(self) -> Sequence[SensorMode]:
+        """Listing them configures each, with up to 80 MB of contiguous buffers unless withheld."""
+        device = self._device
+        if self._modes is None:
+            allocator, device.allocator = device.allocator, self._picamera2.allocators.Allocator()
+            try:
+                self._modes = device.sensor_modes
+            except AttributeError:  # What picamera2 raises for a camera with no raw stream.
+                self._modes = ()
+            finally:
+                device.allocator = allocator
+        return self._modes
+
     def _configure(self) -> None:
         device, request = self._device, self._request
-        try:
-            # Reading the modes reconfigures the camera, so it comes first.
-            mode = full_view_mode(device.sensor_modes, request)
-        except AttributeError:  # What picamera2 raises for a camera with no raw stream.
-            mode = None
+        mode = full_view_mode(self._sensor_modes(), request)
         view_width, view_height = mode["crop_limits"][2:] if mode else device.sensor_resolution
         height = request.height or request.width * view_height / view_width
         controls: dict[str, float] = {}
         if "FrameDurationLimits" in device.camera_controls:
-            controls["FrameRate"] = request.fps
+            controls["FrameRate"] = max(request.fps, _SLOWEST_FPS)
         if "AfMode" in device.camera_controls:
             # A motorised lens otherwise rests at about a metre, and our faces are far away.
             controls["AfMode"] = _CONTINUOUS_FOCUS
@@ -156,7 +183,7 @@ class PiCamera:
         )
         device.configure(configuration)
         pixel_format = device.camera_config["main"]["format"]
-        if pixel_format not in _Y_FIRST_FORMATS:
+        if pixel_format not in _PIXEL_FORMATS:
             raise ConfigError(f"{self.name} gives {pixel_format} frames, and YUV420 is needed")
         if mode and mode["fps"] < request.fps:
             logger.warning(
@@ -169,6 +196,17 @@ class PiCamera:
             return 0
         frames: float = (metadata["SensorTimestamp"] - before) / 1000 / metadata["FrameDuration"]
         return max(round(frames) - 1, 0)
+
+
+def _planes(buffer: Array, stream: dict[str, Any]) -> Yuv420:
+    """Views of a frame's buffer, which has padded rows of luma and then the chroma."""
+    (width, height), layout = stream["size"], stream["format"]
+    chroma = buffer[height : height * 3 // 2]
+    if layout.startswith("NV"):
+        u, v = chroma[:, 0:width:2].copy(), chroma[:, 1:width:2].copy()
+    else:
+        u, v = chroma.reshape(2, height // 2, -1)[..., : width // 2]
+    return Yuv420(buffer[:height, :width], *((v, u) if layout in ("YVU420", "NV21") else (u, v)))
 
 
 def _even(length: float) -> int:

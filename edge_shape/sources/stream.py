@@ -1,24 +1,34 @@
-"""An RTSP or HTTP stream, read through OpenCV's FFmpeg."""
+"""An RTSP or HTTP stream."""
 
-import os
+import errno
 import socket
+import ssl
 import time
-from pathlib import PurePosixPath
+from collections.abc import Iterator
+from typing import Any
 from urllib.parse import urlsplit
 
-import cv2
+import av
 
-from edge_shape.errors import SourceUnavailableError
+from edge_shape.errors import ConfigError, InputError, SourceUnavailableError
+from edge_shape.runtime.picture import Picture
 from edge_shape.sources.camera import Capture
-from edge_shape.sources.pictures import check_size
-from edge_shape.sources.urls import STREAM_SCHEMES, without_secrets
-from edge_shape.sources.video import MOST_DECODER_THREADS, frame_size
+from edge_shape.sources.decoder import Decoder
+from edge_shape.sources.urls import without_secrets
 
 _CONNECT_SECONDS = 15
 """Long enough to wait for a key frame."""
-_PROBE_SECONDS = 5
-_FILE_SUFFIXES = {".gif", ".png", ".webp", ".bmp"}
-"""FFmpeg gives these no length. Cameras stream under names such as video.jpg, so it is not here."""
+_LONGEST_PATIENCE_SECONDS = 80
+_FEW_FRAMES = 3
+_ALWAYS_VERIFIES = av.library_versions["libavformat"] >= (63,)
+"""An older FFmpeg checks no certificate for RTSP, or for the segments of a playlist."""
+_OPTIONS = {
+    "rtsp_flags": "prefer_tcp",
+    # FFmpeg would study the first five seconds, or twenty frames however slowly they come.
+    "analyzeduration": "100000",
+    "fpsprobesize": "0",
+    "tls_verify": "1",
+}
 
 
 class Stream:
@@ -26,73 +36,91 @@ class Stream:
 
     def __init__(self, url: str, timeout: float, threads: int = 1) -> None:
         self.name = without_secrets(url)
-        self._url, self._is_encrypted = url, url.startswith(("https", "rtsps"))
-        # FFmpeg takes its time limits when it connects, and not for each read.
-        self._options = [
-            *(cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _CONNECT_SECONDS * 1000),
-            *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, round(timeout * 1000)),
-            *(cv2.CAP_PROP_N_THREADS, min(threads, MOST_DECODER_THREADS)),
-        ]
-        self._capture = cv2.VideoCapture()
-        self._started = 0.0
-        self._suffix = PurePosixPath(urlsplit(url).path).suffix.lower()
-        self._is_recording = self._may_end = False
-        self._length_seconds = 0.0
+        self._url, self._patience, self._threads = url, timeout, threads
+        self._is_encrypted = url.startswith(("https", "rtsps"))
+        self._options = dict(_OPTIONS)
+        # The TLS library in PyAV's wheels does not know where the system keeps its authorities.
+        if authorities := ssl.get_default_verify_paths().cafile:
+            self._options["ca_file"] = authorities
+        if self._is_encrypted and not _ALWAYS_VERIFIES:
+            if url.startswith("rtsps") or ".m3u8" in url:
+                raise ConfigError(
+                    f"PyAV {av.__version__} cannot check the certificate of {self.name}: "
+                    "run `pip install -U av`"
+                )
+            self._options["format_whitelist"] = ",".join(av.formats_available - {"hls", "dash"})
+        self._decoder: Decoder | None = None
+        self._frames: Iterator[tuple[Picture, float]] = iter(())
+        self._started: float | None = None
 
     def open(self) -> None:
-        if self._is_encrypted:
-            # OpenCV 4.11 would send the password to any server, whatever its certificate.
-            self._probe()
-        if not self._capture.open(self._url, cv2.CAP_FFMPEG, self._options):
-            # OpenCV gives no reason.
-            self._probe()
-            advice = "check the path, the user name and the password"
-            raise SourceUnavailableError(f"{self.name} answers but gives no video: {advice}")
-        check_size(self.name, *frame_size(self._capture))
-        count, rate = (self._capture.get(it) for it in (cv2.CAP_PROP_FRAME_COUNT, cv2.CAP_PROP_FPS))
-        self._length_seconds = count / rate if count >= 1 and rate > 0 else 0.0
-        is_finite = self._length_seconds > 0 or self._suffix in _FILE_SUFFIXES
-        self._is_recording = self._url.startswith("http") and is_finite
-        self._started, self._may_end = time.monotonic(), False
+        # FFmpeg takes its time limits when it connects, and not for each read.
+        timeout = max(_CONNECT_SECONDS, _FEW_FRAMES * self._patience / 2), self._patience
+        try:
+            self._decoder = Decoder(self._url, self.name, self._threads, self._options, timeout)
+        except av.FFmpegError as error:
+            # Its own text holds the URL, password and all.
+            raise SourceUnavailableError(f"{self.name} {self._explain(error)}") from None
+        except InputError as error:
+            raise SourceUnavailableError(str(error)) from None
+        self._frames, self._started = self._decoder.frames(self._packets(self._decoder)), None
 
     def read(self, timeout: float) -> Capture:
-        is_read, image = self._capture.read()
-        if not is_read:
-            if self._may_end:
-                raise EOFError
-            raise SourceUnavailableError(f"{self.name} stopped sending frames")
-        if self._is_recording:
-            played = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            self._may_end = played > 0.9 * self._length_seconds - 1
-            early = self._started + played - time.monotonic()
-            time.sleep(min(max(early, 0), timeout))
-        return Capture(image, time.monotonic())
+        decoder = self._decoder
+        assert decoder
+        # A live playlist has a size too.
+        has_size = decoder.format != "hls" and decoder.container.size > 0
+        is_recording = self._url.startswith("http") and (decoder.duration > 0 or has_size)
+        stopped = SourceUnavailableError(f"{self.name} stopped sending frames")
+        try:
+            picture, played = next(self._frames)
+        except StopIteration:
+            if is_recording and decoder.decoded and not decoder.is_truncated:
+                raise EOFError from None
+            raise stopped from None
+        except (av.ExitError, TimeoutError):
+            if 0 < decoder.decoded <= _FEW_FRAMES:  # Then it may only be slow.
+                self._patience = min(2 * self._patience, _LONGEST_PATIENCE_SECONDS)
+            raise stopped from None
+        except av.FFmpegError:
+            raise stopped from None
+        if is_recording or decoder.format == "hls":
+            self._started = self._started or time.monotonic()
+            time.sleep(min(max(self._started + played - time.monotonic(), 0), timeout))
+        return Capture(picture, time.monotonic())
 
     def close(self) -> None:
-        self._capture.release()
+        decoder, self._decoder, self._frames = self._decoder, None, iter(())
+        if decoder:
+            decoder.close()
 
-    def _probe(self) -> None:
-        """Raise unless something answers there, with a good certificate if it needs one."""
-        parts = urlsplit(self._url)
-        address = parts.hostname, parts.port or STREAM_SCHEMES[parts.scheme]
+    def _packets(self, decoder: Decoder) -> Iterator[Any]:
+        """They stop if no frame comes of them, as when the sound goes on alone."""
+        decoded, deadline = 0, time.monotonic() + _CONNECT_SECONDS + self._patience
+        for packet in decoder.packets():
+            yield packet
+            if decoder.decoded > decoded:
+                decoded = decoder.decoded
+                deadline = time.monotonic() + _CONNECT_SECONDS + self._patience
+            elif time.monotonic() > deadline:
+                raise TimeoutError
+
+    def _explain(self, error: av.FFmpegError) -> str:
+        if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
+            return "refuses the login: check the user name and the password"
+        if isinstance(error, av.HTTPNotFoundError):
+            return "is not on that server: check the path"
+        if isinstance(error, av.ExitError):
+            return "has stalled: it sends nothing"
+        if not isinstance(error, OSError):
+            return f"answers but gives no video: {error.strerror}"
+        if error.errno != errno.EIO:
+            return f"cannot be reached: {error.strerror}"
+        # FFmpeg has one error for an unknown name, a failed handshake and a dropped connection.
         try:
-            with socket.create_connection(address, _PROBE_SECONDS) as connection:
-                if self._is_encrypted:
-                    self._check_certificate(connection, parts.hostname)
-        except (OSError, UnicodeError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise SourceUnavailableError(f"{self.name} cannot be reached: {cause}") from error
-
-    def _check_certificate(self, connection: socket.socket, host: str | None) -> None:
-        import ssl
-
-        # The OpenSSL in OpenCV's wheels does not know where the system keeps its authorities.
-        if authorities := ssl.get_default_verify_paths().cafile:
-            os.environ.setdefault("SSL_CERT_FILE", authorities)
-        try:
-            ssl.create_default_context().wrap_socket(connection, server_hostname=host).close()
-        except ssl.SSLCertVerificationError as error:
-            raise SourceUnavailableError(
-                f"{self.name} is not trusted ({error.verify_message}): "
-                "name its certificate in SSL_CERT_FILE"
-            ) from error
+            socket.getaddrinfo(urlsplit(self._url).hostname, None)
+        except (OSError, UnicodeError):
+            return "cannot be reached: its host's name is not known"
+        if self._is_encrypted:
+            return "is not trusted, or does not speak TLS: name its certificate in SSL_CERT_FILE"
+        return "closed the connection"

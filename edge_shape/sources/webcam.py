@@ -10,11 +10,11 @@ import cv2
 
 from edge_shape.errors import SourceUnavailableError
 from edge_shape.sources.camera import CameraRequest, Capture
-from edge_shape.sources.video import frame_size
+from edge_shape.sources.usb import UsbNode, usb_cameras, usb_nodes
 
-DEVICES = Path("/dev")
 _IS_LINUX = sys.platform == "linux"
 _HUGE = 16384
+_SIDES = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
 
 
 class Webcam:
@@ -24,7 +24,8 @@ class Webcam:
         self.name = str(device or f"usb:{request.index}")
         self._request = request
         self._device = device
-        self._is_pinned = False
+        self._pinned: UsbNode | None = None
+        self._has_twin = False
         self._capture = cv2.VideoCapture()
 
     def open(self) -> None:
@@ -37,13 +38,16 @@ class Webcam:
                 f"{self.name} did not open: another program may hold it, or it is not a camera"
             )
         request, height = self._request, self._request.height
-        # Uncompressed frames above this size do not fit through USB 2 at the full rate.
-        if request.width > 640:
-            self._capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
+        uncompressed = self._capture.get(cv2.CAP_PROP_FOURCC)
+        self._capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
         if height is None:
-            # Drivers answer with their nearest size, and the largest has the sensor's shape.
+            # Drivers answer with their nearest size, and the largest for video has the whole view.
+            # Uncompressed, a C920 also has a size for stills, in a shape that its video has not.
             full_width, full_height = self._ask_for(_HUGE, _HUGE)
             height = round(request.width * full_height / max(full_width, 1))
+        # Uncompressed frames need no decoding, but larger ones do not fit through USB 2.
+        if request.width <= 640:
+            self._capture.set(cv2.CAP_PROP_FOURCC, uncompressed)
         self._ask_for(request.width, height)
         self._capture.set(cv2.CAP_PROP_FPS, math.ceil(request.fps))
 
@@ -65,30 +69,35 @@ class Webcam:
     def _ask_for(self, width: int, height: int) -> tuple[int, int]:
         self._capture.set(cv2.CAP_PROP_FRAME_WIDTH, width)
         self._capture.set(cv2.CAP_PROP_FRAME_HEIGHT, height)
-        return frame_size(self._capture)
+        width, height = (int(self._capture.get(side)) for side in _SIDES)
+        return width, height
 
     def _find(self) -> Path:
-        """The device. Once seen it is known by its make and serial number, as /dev/videoN shift."""
-        if not self._is_pinned:
-            self._pin()
-        if self._device is None or not self._device.exists():
+        device = self._locate()
+        if device is None or not device.exists():
             raise SourceUnavailableError(
                 f"{self.name} is not connected: plug it in, or choose another with --camera-id"
             )
-        if not os.access(self._device, os.R_OK | os.W_OK):
+        if not os.access(device, os.R_OK | os.W_OK):
             raise SourceUnavailableError(
                 f"{self.name} may not be opened: run `sudo adduser $USER video` and log in again"
             )
-        return self._device
+        return device
 
-    def _pin(self) -> None:
-        links = {link.resolve(): link for link in DEVICES.glob("v4l/by-id/*-video-index0")}
-        device = self._device
-        if device is None:
-            # A container has no links. Where udev runs, other nodes are codecs and metadata.
-            nodes = links if (DEVICES / "v4l").exists() else DEVICES.glob("video[0-9]*")
-            ordered = sorted(nodes, key=lambda node: (len(node.name), node.name))
-            device = next(iter(ordered[self._request.index :]), None)
-        if device and device.exists():
-            self._device = device if device.is_symlink() else links.get(device.resolve(), device)
-            self._is_pinned = True
+    def _locate(self) -> Path | None:
+        """/dev/videoN shift, so a camera is known by its product and, among twins, by its port."""
+        nodes = usb_nodes()
+        if self._pinned is None and self._device is None:
+            self._pinned = next(iter(usb_cameras()[self._request.index :]), None)
+        elif self._pinned is None and self._device:
+            self._pinned = next((it for it in nodes if it.path == self._device.resolve()), None)
+        if (pinned := self._pinned) is None:
+            return self._device
+        alike = [
+            it for it in nodes if (it.product, it.interface) == (pinned.product, pinned.interface)
+        ]
+        self._has_twin |= len(alike) > 1
+        self._pinned = next(
+            (it for it in alike if it.port == pinned.port or not self._has_twin), pinned
+        )
+        return self._pinned.path if self._pinned in alike else None

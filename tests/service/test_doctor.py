@@ -23,14 +23,14 @@ def device(tmp_path, monkeypatch):
     monkeypatch.setattr(doctor, "_HIDDEN_FROM_THE_SERVICE", [tmp_path / "home"])
     monkeypatch.setattr(doctor, "_service_can_read", lambda path: True)
     monkeypatch.setattr(machine, "BOARD", tmp_path / "board")
-    monkeypatch.setattr("edge_shape.sources.webcam.DEVICES", tmp_path)
+    monkeypatch.setattr("edge_shape.sources.usb.DEVICES", tmp_path)
     monkeypatch.setenv("PATH", str(tmp_path))
     yield tmp_path
     sys.modules.pop("picamera2", None)
 
 
 def findings(**options):
-    return {topic: f"{verdict}: {text}" for topic, verdict, text in doctor.examine(**options)}
+    return {topic: f"{status}: {text}" for topic, status, text in doctor.examine(**options)}
 
 
 def install_service(device, active, process, status="", exit_code=0):

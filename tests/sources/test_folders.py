@@ -10,7 +10,7 @@ from edge_shape.sources.video import Video
 
 
 def test_a_folder_gives_its_pictures_and_videos_by_name(tmp_path):
-    wanted = ["a.JPG", "b/c.png", "d.Mp4", "e.heic"]
+    wanted = ["a.JPG", "b/c.png", "d.Mp4", "e.heic", "f.ts"]
     for name in [*wanted, "a.pts", "._a.JPG", ".cache/x.png", "Thumbs.db"]:
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
@@ -25,7 +25,7 @@ def test_a_folder_with_nothing_to_read_is_an_error(tmp_path):
 
 def test_a_picture_without_an_extension_is_known_by_its_content(tmp_path):
     (tmp_path / "photo").write_bytes(cv2.imencode(".png", np.zeros((4, 4), np.uint8))[1])
-    (tmp_path / "clip").write_bytes(b"GIF89a\4\0\4\0")
+    (tmp_path / "clip").write_bytes(b"GIF89a\4\0\4\0\0\0\0,\0\0\0\0\4\0\4\0\0\2")
     assert is_picture(tmp_path / "photo")
     assert not is_picture(tmp_path / "clip")
     assert not is_picture(tmp_path / "missing")

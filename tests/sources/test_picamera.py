@@ -56,7 +56,7 @@ def caused_by(cause):
 def test_sees_the_whole_sensor(fake, model, request_, mode, depth, size):
     fake.CAMERAS = [module(model)]
     with opened(**request_) as camera:
-        assert camera.read(1).image.shape == size[::-1]
+        assert camera.read(1).image.shape[:2] == size[::-1]
     configuration = fake.opened[0].camera_config
     assert configuration["sensor"] == {"output_size": mode, "bit_depth": depth}
     assert configuration["colour_space"] == "full range"
@@ -73,7 +73,34 @@ def test_keeps_the_view_and_says_so_when_the_rate_is_out_of_reach(fake, caplog):
 @pytest.mark.parametrize(("width", "shape"), [(700, (526, 700)), (333, (250, 332)), (32, (64, 64))])
 def test_a_frame_is_a_copy_without_padding_at_the_size_granted(fake, width, shape):
     with opened(width=width) as camera:
-        np.testing.assert_array_equal(camera.read(1).image, fake.scene(*shape))
+        image = camera.read(1).image
+    chroma = fake.scene(shape[0] // 2, shape[1] // 2) // 8
+    np.testing.assert_array_equal(image.y, fake.scene(*shape))
+    np.testing.assert_array_equal([image.u, image.v], [chroma + 100, chroma + 130])
+    assert not image.limited
+
+
+def test_a_slow_rate_does_not_wait_for_libcameras_first_frames(fake):
+    with opened(fps=0.5) as camera:
+        assert camera.read(3 / 0.5).image.shape == (480, 640, 3)
+
+
+def test_modes_are_listed_once_and_with_no_buffers(fake):
+    with opened() as camera:
+        camera.close()
+        camera.open()
+    assert [device.listed_modes_with for device in fake.opened] == ["no buffers", None]
+
+
+def test_a_tuning_file_is_in_force_before_the_cameras_are_listed(fake, tmp_path, monkeypatch):
+    monkeypatch.setattr("edge_shape.sources.picamera.TUNING_FOLDERS", [tmp_path])
+    monkeypatch.setenv("LIBCAMERA_RPI_TUNING_FILE", "")
+    with pytest.raises(ConfigError, match=f"one of those in {tmp_path}/vc4"):
+        opened(tuning="imx219_noir.json")
+    (tmp_path / "vc4").mkdir()
+    (tmp_path / "vc4/imx219_noir.json").touch()
+    with opened(tuning="imx219_noir.json"):
+        assert fake.opened[0].tuning == str(tmp_path / "vc4/imx219_noir.json")
 
 
 def test_times_come_from_the_sensor_and_gaps_are_counted(fake):

@@ -1,15 +1,20 @@
+import resource
 import struct
+import sys
+import zlib
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from edge_shape.errors import InputError
 from edge_shape.sources import pictures
-from edge_shape.sources.pictures import read_picture
+from edge_shape.sources.pictures import read_header, read_picture
 
 FORMATS = [
     (".jpg", {}),
@@ -20,6 +25,8 @@ FORMATS = [
     (".ppm", {}),
     (".tif", {}),
     (".tif", {"compression": "tiff_lzw"}),
+    (".tif", {"big_tiff": True}),
+    (".avif", {"quality": 90, "speed": 10}),
     (".webp", {}),
     (".webp", {"lossless": True}),
     (".webp", {"xmp": b"<x/>"}),
@@ -75,13 +82,18 @@ def test_a_damaged_header_gives_a_picture_or_a_clear_error(saved, changes):
     assert outcome.startswith(("uint8", str(damaged)))
 
 
+def png_header(side):
+    chunk = b"IHDR" + struct.pack(">IIB4x", side, side, 8)
+    return b"\x89PNG\r\n\x1a\n\0\0\0\r" + chunk + zlib.crc32(chunk).to_bytes(4) + b"\0\0\0\0IDAT"
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         (None, "no such file"),
         (b"", "is empty"),
         (b"<html>Not found</html>", "not a JPEG"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", 20000, 20000), "120 megapixels"),
+        (png_header(20000), "120 megapixels"),
     ],
 )
 def test_bad_files_are_named(tmp_path, content, message):
@@ -92,7 +104,7 @@ def test_bad_files_are_named(tmp_path, content, message):
         read_picture(path)
 
 
-@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp"])
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp", ".avif"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_exif_orientation_is_applied_as_pillow_does(tmp_path, picture, suffix, orientation):
     exif = Image.Exif()
@@ -102,6 +114,7 @@ def test_exif_orientation_is_applied_as_pillow_does(tmp_path, picture, suffix, o
     with Image.open(path) as image:
         upright = np.array(ImageOps.exif_transpose(image))[..., ::-1]
     assert cv2.absdiff(read_picture(path), upright).mean() < 2
+    assert read_header(path).size == upright.shape[1::-1]
 
 
 @pytest.mark.parametrize("suffix", [".png", ".tif", ".pgm"])
@@ -122,6 +135,44 @@ def test_floating_point_pictures_are_read(tmp_path, picture, colour, grey):
     cv2.imwrite(str(tmp_path / "plain.tif"), plain)
     found, expected = (read_picture(tmp_path / n, grey=grey) for n in ["float.tif", "plain.tif"])
     np.testing.assert_allclose(found, expected, atol=1)
+
+
+@pytest.mark.parametrize("planar", [False, True])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"byteorder": ">"}, {"compression": "zlib"}, {"tile": (32, 32)}, {"bigtiff": True}],
+    ids=str,
+)
+@pytest.mark.parametrize("factor", [np.uint8(1), np.uint16(4), np.float32(1 / 255)], ids=repr)
+def test_every_layout_of_tiff(tmp_path, picture, factor, options, planar):
+    rgb = picture[..., ::-1].astype(factor.dtype) * factor
+    stored, layout = (rgb.transpose(2, 0, 1), "separate") if planar else (rgb, "contig")
+    tifffile.imwrite(tmp_path / "a.tif", stored, photometric="rgb", planarconfig=layout, **options)
+    np.testing.assert_allclose(read_picture(tmp_path / "a.tif"), picture, atol=1)
+
+
+def test_heic_is_read_upright_or_the_extra_is_named(tmp_path, picture, monkeypatch):
+    pytest.importorskip("pillow_heif").register_heif_opener()
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(picture[..., ::-1]).save(tmp_path / "a.heic", exif=exif.tobytes(), quality=90)
+    assert cv2.absdiff(read_picture(tmp_path / "a.heic"), np.rot90(picture, -1)).mean() < 5
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    with pytest.raises(InputError, match=r"a\.heic: .*\[heic\]"):
+        read_picture(tmp_path / "a.heic")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_running_out_of_memory_is_not_damage(tmp_path):
+    cv2.imwrite(str(tmp_path / "a.png"), np.zeros((6000, 6000), np.uint8))
+    limits = resource.getrlimit(resource.RLIMIT_AS)
+    pages = int(Path("/proc/self/statm").read_text().split()[0])
+    resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + 2**24, limits[1]))
+    try:
+        with pytest.raises(InputError, match="not enough memory"):
+            read_picture(tmp_path / "a.png")
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, limits)
 
 
 @pytest.mark.parametrize("mode", ["L", "LA", "P", "RGBA", "CMYK"])

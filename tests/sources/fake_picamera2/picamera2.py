@@ -42,6 +42,8 @@ CAMERAS = [{"Model": "imx219", "Id": "/base/soc/i2c0mux/i2c@1/imx219@10"}]
 FAULT = None
 PADDING = 255
 opened = []
+allocators = SimpleNamespace(Allocator=lambda: "no buffers")
+_UNSETTLED_FRAMES = 7
 
 
 def scene(height, width):
@@ -51,17 +53,21 @@ def scene(height, width):
 
 @functools.cache
 def _listed():
-    return CAMERAS
+    # libcamera tunes the cameras as it lists them.
+    return [camera | {"tuning": os.environ.get("LIBCAMERA_RPI_TUNING_FILE")} for camera in CAMERAS]
 
 
 class Picamera2:
+    platform = SimpleNamespace(name="VC4")
     _cm = SimpleNamespace(reset=_listed.cache_clear)
 
     @staticmethod
     def global_camera_info():
         return _listed()
 
-    def __init__(self, camera_num=0):
+    def __init__(self, camera_num=0, tuning=None):
+        self.allocator, self.tuning = "contiguous", tuning and _listed()[camera_num]["tuning"]
+        self.listed_modes_with = None
         reader, self.notifyme_w = os.pipe()
         self.notifymeread = os.fdopen(reader, "rb")
         self.is_open = False
@@ -76,7 +82,7 @@ class Picamera2:
 
     @property
     def sensor_modes(self):
-        self.camera_config = None
+        self.camera_config, self.listed_modes_with = None, self.allocator
         return [
             {"size": (width, height), "bit_depth": depth, "fps": fps, "crop_limits": crop}
             for width, height, depth, fps, crop in SENSORS[self.info["Model"]]
@@ -98,11 +104,14 @@ class Picamera2:
 
     def start(self):
         self.duration = int(1e6 / self.camera_config["controls"]["FrameRate"])
+        self.unsettled_seconds = _UNSETTLED_FRAMES * self.duration / 1e6
+        assert self.allocator == "contiguous"
 
     @contextmanager
     def captured_request(self, wait):
         assert isinstance(wait, float | int)
-        if FAULT == "stalled":
+        unsettled, self.unsettled_seconds = self.unsettled_seconds, 0
+        if FAULT == "stalled" or unsettled > wait:
             self.has_abandoned_job = True
             time.sleep(wait)
             raise TimeoutError
@@ -111,6 +120,8 @@ class Picamera2:
         time.sleep(max(timestamp - time.monotonic_ns(), 0) / 1e9)
         width, height = self.camera_config["main"]["size"]
         self.buffer[:height, :width] = scene(height, width)
+        chroma = self.buffer[height:].reshape(2, height // 2, -1)[..., : width // 2]
+        chroma[:] = scene(height // 2, width // 2) // 8 + np.array([[[100]], [[130]]])
         metadata = {"SensorTimestamp": timestamp, "FrameDuration": self.duration}
         yield SimpleNamespace(array=self.buffer, get_metadata=lambda: metadata)
         self.buffer[:] = PADDING

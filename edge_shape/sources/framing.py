@@ -5,31 +5,38 @@ from dataclasses import dataclass
 
 import cv2
 
-from edge_shape.runtime.geometry import Array
+from edge_shape.runtime.picture import Picture, resized, transformed
+from edge_shape.sources.orientation import Orientation
 
-_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
-_FLIPS = {"horizontal": 1, "vertical": 0, "both": -1}
+_ROTATIONS = {
+    0: Orientation(),
+    90: Orientation(transpose=True, flip_x=True),
+    180: Orientation(flip_x=True, flip_y=True),
+    270: Orientation(transpose=True, flip_y=True),
+}
 _JITTER_SECONDS = 0.015
 
 
 @dataclass(frozen=True, kw_only=True)
-class View:
-    """Shrinks a picture to fit a size, then turns it clockwise, then flips it."""
+class Framing:
+    """Shrinks a picture to fit a size, then rotates it clockwise, then flips it."""
 
     width: int | None = None
     height: int | None = None
     rotate: int = 0
     flip: str = "none"
 
-    def __call__(self, image: Array) -> Array:
+    def __call__(self, image: Picture) -> Picture:
         height, width = image.shape[:2]
         scale = min((self.width or width) / width, (self.height or height) / height)
         if scale < 1:
             size = max(round(width * scale), 1), max(round(height * scale), 1)
-            image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-        if self.rotate:
-            image = cv2.rotate(image, _TURNS[self.rotate])
-        return image if self.flip == "none" else cv2.flip(image, _FLIPS[self.flip])
+            image = resized(image, size, cv2.INTER_AREA)
+        transpose, flip_x, flip_y = _ROTATIONS[self.rotate]
+        flip_x ^= self.flip in ("horizontal", "both")
+        flip_y ^= self.flip in ("vertical", "both")
+        orientation = Orientation(transpose, flip_x, flip_y)
+        return transformed(image, orientation) if any(orientation) else image
 
 
 class Pace:
