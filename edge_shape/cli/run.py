@@ -39,6 +39,7 @@ def command() -> None:
     arguments = [re.sub(r"^(?=-[\d.]+,)", " ", argument) for argument in sys.argv[2:]]
     options = vars(_build_parser().parse_intermixed_args(arguments))
     settings = load_settings(options.pop("config", None), options)
+    stopper.is_live = settings.is_live
 
     from edge_shape.service.loop import run
     from edge_shape.service.outputs import targets

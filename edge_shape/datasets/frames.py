@@ -10,6 +10,7 @@ import numpy as np
 
 from edge_shape.datasets.label import Label, Size
 from edge_shape.runtime.geometry import Array
+from edge_shape.runtime.picture import to_bgr
 from edge_shape.sources.video import VIDEO_SUFFIXES, Video
 
 MOST_HELD = 600
@@ -54,7 +55,7 @@ def read_frames(path: Path, indices: Collection[int]) -> Iterator[tuple[int, Arr
     with Video(path) as video:
         for frame in video:
             if frame.index in wanted:
-                yield frame.index, frame.image
+                yield frame.index, to_bgr(frame.image)
             if frame.index >= last:
                 return
 

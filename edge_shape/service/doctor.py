@@ -184,7 +184,8 @@ class _Doctor:
 
         width, height = settings.size or (CameraRequest.width, None)
         fps = settings.fps or CameraRequest.fps
-        with closing(choose_camera(settings.camera_id, width, height, fps)) as camera:
+        camera = choose_camera(settings.camera_id, width, height, fps, settings.camera_tuning)
+        with closing(camera):
             camera.open()
             # The first frames are taken before the exposure has settled.
             image = [camera.read(_WAIT_SECONDS) for _ in range(10)][-1].image[:, :]

@@ -24,9 +24,9 @@ from edge_shape.service.settings import Settings, check_suits_model
 from edge_shape.service.threads import default_threads, in_order, read_ahead
 from edge_shape.sources.camera import CameraRequest, Waiting
 from edge_shape.sources.folders import is_picture
+from edge_shape.sources.framing import Framing, Pace
 from edge_shape.sources.pictures import read_picture
 from edge_shape.sources.video import Video
-from edge_shape.sources.view import Pace, View
 
 if TYPE_CHECKING:
     from edge_shape.sources.live import LiveSource
@@ -45,7 +45,9 @@ class Pipeline:
         self._settings, self._threads = settings, settings.threads or default_threads()
         self._boxes = (lambda *_: settings.box) if settings.box else boxes
         width, height = settings.size or (None, None)
-        self._view = View(width=width, height=height, rotate=settings.rotate, flip=settings.flip)
+        self._framing = Framing(
+            width=width, height=height, rotate=settings.rotate, flip=settings.flip
+        )
 
     def files(self, paths: Sequence[Path]) -> Iterator[Outcome]:
         """Pictures are shared out among threads. A video is decoded on one and tracked on this."""
@@ -98,15 +100,16 @@ class Pipeline:
 
     def _live_source(self) -> "LiveSource":
         from edge_shape.sources.live import READ_SECONDS, LiveSource, choose_camera
-        from edge_shape.sources.stream import Stream
         from edge_shape.sources.urls import with_login
 
         settings = self._settings
         if settings.camera:
             width, height = settings.size or (CameraRequest.width, None)
             fps = settings.fps or CameraRequest.fps
-            camera = choose_camera(settings.camera_id, width, height, fps)
+            camera = choose_camera(settings.camera_id, width, height, fps, settings.camera_tuning)
         else:
+            from edge_shape.sources.stream import Stream
+
             url = with_login(settings.source[0], settings.source_username, settings.source_password)
             camera = Stream(url, READ_SECONDS, max(self._threads - 1, 1))
         return LiveSource(camera, settings.fps)
@@ -148,12 +151,12 @@ class Pipeline:
         return Tracker(self.landmarker, smooth=smooth, min_score=score, max_age=age)
 
     def _search(self, frame: Frame, tracker: Tracker | None, count: int | None = None) -> Result:
-        if (image := self._view(frame.image)) is not frame.image:
+        if (image := self._framing(frame.image)) is not frame.image:
             frame = replace(frame, image=image)
         try:
             if self._boxes:
                 boxes = self._boxes(Path(frame.source), frame.index)
-                return Result(frame, self.landmarker.predict(image, boxes), frame_count=count)
+                return Result(frame, self.landmarker.predict(image[:, :], boxes), frame_count=count)
             self._check_in_view(image)
         except InputError as error:
             raise InputError(f"{frame.source}: {error}") from error

@@ -44,6 +44,9 @@ class Settings:
     camera_id: str = field(default="0", metadata=_option(
         SOURCE, values.camera_id, "ID",
         "which camera: a number from 0, usb:NUMBER or /dev/videoN"))
+    camera_tuning: str | None = field(default=None, metadata=_option(
+        SOURCE, values.text, "FILE",
+        "a camera module's tuning file, such as imx708_noir.json"))
     size: tuple[int, int | None] | None = field(default=None, metadata=_option(
         SOURCE, values.size, "W[xH]",
         "a camera's frame size (640 wide); other sources are shrunk to fit it"))
@@ -254,6 +257,8 @@ def _beside(config: Path, name: str, value: Any) -> Any:
             else os.path.join(os.path.dirname(config), os.path.expanduser(item))  # noqa: PTH111, PTH118, PTH120
             for item in value
         )
+    if name == "camera_tuning" and (config.parent / value).is_file():
+        return str(config.parent / value)
     return config.parent / value if isinstance(value, Path) else value
 
 

@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from edge_shape.runtime.result import Result
     from edge_shape.sinks.sink import Sink
 
-INTERRUPTED = 130
 _WRITE_GRACE_SECONDS = 0.2
 
 
@@ -30,11 +29,6 @@ class Stopper:
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
             signal.signal(signal.SIGHUP, self._on_signal)
 
-    @property
-    def exit_code(self) -> int:
-        """A signal is how a live run ends. One on files is left undone, and a shell must know."""
-        return 0 if self.is_live or not self.signal else 128 + self.signal
-
     def write(self, sink: "Sink", result: "Result") -> None:
         """Write a result, but after a signal give up on a reader that has stopped reading."""
         try:
@@ -49,7 +43,8 @@ class Stopper:
     def _on_signal(self, number: int, _: FrameType | None) -> None:
         self.signal = self.signal or number
         if not self.has_outputs:
-            os._exit(self.exit_code)
+            # A signal is how a live run ends. One on files is left undone, and a shell must know.
+            os._exit(0 if self.is_live else 128 + number)
         signal.setitimer(signal.ITIMER_REAL, _WRITE_GRACE_SECONDS, _WRITE_GRACE_SECONDS)
 
     def _on_alarm(self, *_: object) -> None:

@@ -89,7 +89,7 @@ class Pictures(Sink):
 
     def _save(self, path: Path, frame: Frame, faces: Sequence[Face]) -> None:
         self._check(path)
-        encoded = encode_picture(annotate(frame.image, faces, self._info), path)
+        encoded = encode_picture(annotate(frame.image[:, :], faces, self._info), path)
         partial = self._files.enter_context(replacing(path))
         with writing(path):
             partial.write_bytes(encoded)
@@ -111,4 +111,4 @@ class Snapshot(LiveFile):
             super().write(result)
 
     def store(self, result: Result) -> None:
-        save_picture(annotate(result.frame.image, result.faces, self._info), self.path)
+        save_picture(annotate(result.frame.image[:, :], result.faces, self._info), self.path)

@@ -36,7 +36,7 @@ class Footage:
         self._size: tuple[int, int] | None = None
 
     def draw(self, frame: Frame, faces: Sequence[Face]) -> Array:
-        picture = annotate(frame.image, faces, self._info, one_row=True)
+        picture = annotate(frame.image[:, :], faces, self._info, one_row=True)
         height, width = picture.shape[:2]
         if self._size is None:
             scale = min(1, _LARGEST_SIDE / max(width, height))

@@ -42,7 +42,7 @@ class Display:
         picture = self._pixels(frame)
         if self._size != stored[:2]:
             picture = resized(picture, self._size, cv2.INTER_CUBIC)
-        return transformed(picture, self._orientation) if any(self._orientation) else picture
+        return transformed(picture, self._orientation.apply) if any(self._orientation) else picture
 
     def _adapt_to(self, frame: VideoFrame) -> None:
         # Pixels are made square by stretching, never by squeezing, which would lose detail.
@@ -93,7 +93,8 @@ def _deep_pixels(frame: VideoFrame, is_grey: bool) -> Array:
 
 def _plane(frame: VideoFrame, index: int, dtype: type, channels: int = 1) -> Array:
     """A view of the frame's own memory, without the padding of its rows."""
-    plane, size = frame.planes[index], np.dtype(dtype).itemsize
+    plane: Any = frame.planes[index]
+    size = np.dtype(dtype).itemsize
     shape, strides = (plane.height, plane.width, channels), (plane.line_size, size * channels, size)
-    pixels: Array = np.ndarray(shape, dtype, plane, 0, strides)
+    pixels: Array = np.ndarray(shape, dtype, np.frombuffer(plane, np.uint8), 0, strides)
     return pixels[..., 0] if channels == 1 else pixels

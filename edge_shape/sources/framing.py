@@ -36,7 +36,7 @@ class Framing:
         flip_x ^= self.flip in ("horizontal", "both")
         flip_y ^= self.flip in ("vertical", "both")
         orientation = Orientation(transpose, flip_x, flip_y)
-        return transformed(image, orientation) if any(orientation) else image
+        return transformed(image, orientation.apply) if any(orientation) else image
 
 
 class Pace:

@@ -23,7 +23,7 @@ class Orientation(NamedTuple):
         """The nearest to a display matrix, which takes (x, y) to (ax + cy, bx + dy)."""
         return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
 
-    def __call__(self, image: Array) -> Array:
+    def apply(self, image: Array) -> Array:
         if self.transpose:
             image = cv2.transpose(image)
         if self.flip_x or self.flip_y:

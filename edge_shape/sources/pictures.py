@@ -87,7 +87,7 @@ def _too_large(name: Path | str, what: str) -> InputError:
 
 @contextmanager
 def _naming_faults(path: Path | str) -> Iterator[None]:
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     try:
         yield
@@ -95,7 +95,7 @@ def _naming_faults(path: Path | str) -> Iterator[None]:
         raise
     except Image.DecompressionBombError as error:
         raise _too_large(path, "its size") from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise InputError(f"{path}: not a {_NAMES} picture, or its start is damaged") from error
     except (MemoryError, cv2.error, struct.error, *_PILLOW_FAULTS) as error:
         if isinstance(error, MemoryError) or getattr(error, "code", 0) == cv2.Error.StsNoMem:
@@ -147,7 +147,7 @@ def _decode(file: BinaryIO, header: Header) -> Array:
     if image is None:
         image = _decode_with_pillow(file, header)
     # Both libraries turn a TIFF themselves.
-    return image if header.format == "TIFF" else header.orientation(image)
+    return image if header.format == "TIFF" else header.orientation.apply(image)
 
 
 def _decoded(image: Array | None) -> Array:

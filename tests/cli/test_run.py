@@ -17,6 +17,7 @@ import pytest
 from edge_shape import Tracker
 from edge_shape.runtime.model import BUNDLED_MODEL
 from edge_shape.runtime.model_info import METADATA_KEY
+from edge_shape.sources.video import Video
 from tests.running import Running, wait_until
 
 
@@ -63,10 +64,10 @@ def test_a_video_gives_what_the_tracker_does(cli, video, landmarker, options):
     found = records(cli("run", video, *options))
     assert [(it["frame"], it["time"]) for it in found] == [(it, it / 20) for it in range(100)]
     tracker = Tracker(landmarker, smooth="--no-smooth" not in options)
-    capture = cv2.VideoCapture(str(video))
-    for record in found:
-        (face,) = tracker.update(capture.read()[1], record["time"])
-        np.testing.assert_allclose(points(record)[0], face.points, atol=0.02)
+    with Video(video) as frames:
+        for record, frame in zip(found, frames, strict=True):
+            (face,) = tracker.update(frame.image, record["time"])
+            np.testing.assert_allclose(points(record)[0], face.points, atol=0.02)
 
 
 def test_bad_files_in_a_folder_are_named_and_the_rest_are_done(cli, picture, video, tmp_path):
@@ -194,7 +195,7 @@ def test_a_private_output_stays_private(cli, picture, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("option", "unwanted"), [("--threads=1", "typer"), ("--help", "numpy"), ("-oa.mp4", "PIL")]
+    ("option", "unwanted"), [("--threads=1", "typer"), ("--help", "numpy"), ("-oa.png", "av")]
 )
 def test_start_up_imports_only_what_it_needs(picture, option, unwanted):
     command = [sys.executable, "-X", "importtime", "-m", "edge_shape", "run", picture, option]
@@ -234,20 +235,19 @@ class TestStopping:
             run.process.stdout.close()
             assert (run.finish(), run.log) == (0, "")
 
-    def test_sigterm_with_a_stuck_reader_leaves_whole_lines_and_files(self, video, tmp_path):
-        with Running(video, video, video, "-o", "-", "-o", tmp_path / "a.mp4", reads=False) as run:
+    @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
+    def test_a_signal_keeps_the_files_that_were_there(self, video, tmp_path, number):
+        outputs = [tmp_path / name for name in ("a.csv", "a.mp4")]
+        for path in outputs:
+            path.write_text("kept")
+        options = [f"--output={it}" for it in ("-", *outputs, f"{tmp_path}/frames/")]
+        prelude = "import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL)"
+        with Running(video, video, video, *options, prelude=prelude, reads=False) as run:
             wait_until(lambda: "READY=1" in run.notices)
             wait_until(lambda: not run.still_feeds_watchdog())
-            assert (run.stop(), run.log) == (0, "")
+            assert (run.stop(number), run.log) == (128 + number, "")
         assert 0 < len(run.records) < 300
-        assert cv2.VideoCapture(str(tmp_path / "a.mp4")).read()[0]
-
-    def test_ctrl_c_keeps_the_file_that_was_there(self, video, tmp_path):
-        (tmp_path / "a.csv").write_text("kept")
-        with Running(video, video, video, "-o", "-", "-o", tmp_path / "a.csv", reads=False) as run:
-            wait_until(lambda: "READY=1" in run.notices)
-            assert (run.stop(signal.SIGINT), run.log) == (130, "")
-        assert [path.read_text() for path in tmp_path.iterdir()] == ["kept"]
+        assert [path.read_text() for path in tmp_path.rglob("*.*")] == ["kept", "kept"]
 
 
 def test_the_overview_lists_it_among_the_commands(cli):

@@ -185,7 +185,7 @@ def test_a_stream_that_drops_or_stalls_and_returns(server):
 
 def test_a_wrong_password_and_a_dead_port_are_told_apart(server):
     with Running(f"http://me:wrong-hunter2@{server.place}/a", prelude=IMPATIENT) as run:
-        run.wait_for_status("check the path, the user name and the password")
+        run.wait_for_status("check the user name and the password")
         server.shutdown()
         server.socket.close()
         run.wait_for_status("cannot be reached")
