@@ -3,7 +3,8 @@
 import { byId } from "./dom.js";
 
 const PALETTE = ["#3df5b0", "#ffc440", "#5ccdff", "#ff8cc4", "#cdf55a"];
-export const [MINT, AMBER] = PALETTE;
+export const [MINT] = PALETTE;
+export const RED = "#ff5c5c";
 const FONT = "600 11px Inter, system-ui, sans-serif";
 /** On a smaller face, dots would hide the lines that join them. */
 export const DOTTED_SIDE = 72;

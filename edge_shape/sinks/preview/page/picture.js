@@ -1,7 +1,7 @@
 // The whole picture, with a mark on each face.
 
 import { byId } from "./dom.js";
-import { AMBER, DOTTED_SIDE, MINT, drawLandmarks, paint, stroke } from "./drawing.js";
+import { DOTTED_SIDE, MINT, RED, drawLandmarks, paint, stroke } from "./drawing.js";
 
 const CROWD = 12;
 const TAP_REACH = 24;
@@ -25,7 +25,7 @@ export function drawPicture(scene, picked) {
   if (byId("grid").checked) drawThirds(view.pen, canvas.clientWidth, canvas.clientHeight);
   for (const face of scene.faces) {
     drawLandmarks(view, face, scene.model.contours);
-    if (face.is_cut) drawBrackets(view, face, AMBER, 2);
+    if (face.is_cut) drawBrackets(view, face, RED, 2);
     else if (face.side * view.scale < DOTTED_SIDE) {
       drawBrackets(view, face, numbers.checked ? face.colour : MINT, isCrowd ? 0.8 : 1.5);
     }
