@@ -20,7 +20,7 @@ from PIL import Image, ImageDraw
 from playwright.sync_api import Browser, Page, sync_playwright
 from skimage import data
 
-WIDTH, HEIGHT, RATE, SECONDS = 400, 225, 15, 120
+WIDTH, HEIGHT, RATE, SECONDS = 400, 224, 15, 120
 ZONE = "door=16,16,196,194"
 LAPTOP, PHONE = {"width": 1200, "height": 750}, {"width": 384, "height": 750}
 SCALE, GAP = 1.25, 20

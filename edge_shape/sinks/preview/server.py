@@ -21,7 +21,7 @@ Reply = tuple[str, bytes]
 """A content type and a body."""
 Routes = Mapping[str, Callable[[dict[str, str]], Reply]]
 
-MOST_CONNECTIONS = 16
+MOST_CONNECTIONS = 32
 _HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",
@@ -113,17 +113,20 @@ class _Handler(BaseHTTPRequestHandler):
         elif path not in self.server.routes:
             self._refuse(HTTPStatus.NOT_FOUND, "There is no such page", self.server.link_hint)
         else:
-            self._send(HTTPStatus.OK, *self.server.routes[path](query))
+            self._send(HTTPStatus.OK, *self.server.routes[path](query), keep_alive=True)
 
     def _refuse(self, status: HTTPStatus, title: str, detail: str) -> None:
         content_type, page = page_file("refusal.html")
         page = page.replace(b"{title}", _markup(title)).replace(b"{detail}", _markup(detail))
         self._send(status, content_type, page)
 
-    def _send(self, status: HTTPStatus, content_type: str, body: bytes) -> None:
+    def _send(
+        self, status: HTTPStatus, content_type: str, body: bytes, *, keep_alive: bool = False
+    ) -> None:
         self.send_response(status)
         headers = {**_HEADERS, "Content-Type": content_type, "Content-Length": str(len(body))}
-        if status != HTTPStatus.OK:
+        if not keep_alive:
+            # A browser opens six connections to load a page, and would leave them idle.
             headers["Connection"] = "close"
         for name, value in headers.items():
             self.send_header(name, value)

@@ -53,7 +53,7 @@ class Surveyor:
         self._pool = ThreadPoolExecutor(1, "survey")
         self._lock = Lock()
         self._job: Future[None] | None = None
-        self._begun: tuple[str, int] | None = None
+        self._begun: tuple[str, int, bool] | None = None
         self._due = self._confirmed_at = 0.0
         self._source: str | None = None
         self._previous = self._believed = Survey()
@@ -62,9 +62,9 @@ class Surveyor:
         """What is known of this frame's source so far. It never waits for a search."""
         with self._lock:
             is_idle = self._job is None or self._job.done()
-            is_new = self._begun != (frame.source, frame.index)
+            is_new = self._begun != (frame.source, frame.index, is_still)
             if is_idle and is_new and time.monotonic() >= self._due:
-                self._begun = frame.source, frame.index
+                self._begun = frame.source, frame.index, is_still
                 with suppress(RuntimeError):  # closed meanwhile
                     self._job = self._pool.submit(self._look, frame, is_still)
             return self._believed if self._source == frame.source else Survey()

@@ -49,5 +49,5 @@ function drawTile(canvas, scene, face) {
   const scale = Math.min(width, height) / (Math.max(face.side, 4) * TILE_EXTENT);
   const [x, y] = face.centre;
   const view = paint(canvas, scene, x + 0.5 - width / scale / 2, y + 0.5 - height / scale / 2, scale);
-  drawLandmarks(view, face, scene.model.contours);
+  if (byId("landmarks").checked) drawLandmarks(view, face, scene.model.contours);
 }

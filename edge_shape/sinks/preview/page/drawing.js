@@ -51,7 +51,6 @@ export function drawDots(pen, points, colour, diameter) {
 }
 
 export function drawLandmarks({ pen, place, scale }, face, contours) {
-  if (!byId("landmarks").checked) return;
   const points = face.points.map(place);
   const side = face.side * scale;
   const weight = Math.max(Math.min(side / 50, 1), side / 200);

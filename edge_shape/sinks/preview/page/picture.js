@@ -23,11 +23,11 @@ export function drawPicture(scene, picked) {
 
   const view = paint(canvas, scene, 0, 0, canvas.clientWidth / scene.width);
   if (byId("grid").checked) drawThirds(view.pen, canvas.clientWidth, canvas.clientHeight);
-  for (const face of scene.faces) {
+  for (const face of byId("landmarks").checked ? scene.faces : []) {
     drawLandmarks(view, face, scene.model.contours);
     if (face.is_cut) drawBrackets(view, face, RED, 2);
     else if (face.side * view.scale < DOTTED_SIDE) {
-      drawBrackets(view, face, numbers.checked ? face.colour : MINT, isCrowd ? 0.8 : 1.5);
+      drawBrackets(view, face, numbers.checked ? face.colour : MINT, isCrowd ? 1 : 1.5);
     }
   }
   for (const face of scene.faces) {

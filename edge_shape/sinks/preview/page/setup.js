@@ -6,6 +6,7 @@ import { PAD_EXTENT, boxOfTarget, targetOfBox } from "./pad.js";
 import { Surface } from "./surface.js";
 
 const PROMPTS = { region: "Drag over the part to search", zone: "Drag over the part to count" };
+const MOST_ZONES = 64;
 const COPIED_MS = 1500;
 
 const picture = new Surface(byId("frame"), render);
@@ -29,7 +30,7 @@ export function showSetup(state, scene) {
   [inForce, rotation, counts] = [state.setup, state.rotation, scene.counts];
   picture.extent = [0, 0, scene.width, scene.height];
   byId("draw-region").disabled = inForce.has_boxes;
-  byId("draw-zone").disabled = inForce.has_boxes || state.model.kind !== "face";
+  byId("draw-zone").disabled = inForce.has_boxes || state.model.kind !== "face" || ofKind("zone").length >= MOST_ZONES;
   byId("draw-target").disabled = state.model.kind !== "face";
   if (isNewRun) reset();
   else render();
