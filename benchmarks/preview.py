@@ -1,8 +1,4 @@
-"""How well the preview notices a rotated camera and a cut face, and what its search costs.
-
-The pictures are upright. The search treats the four orientations alike, so a picture that it
-finds upright is one that it would set right from any of the others.
-"""
+"""How well the preview notices a rotated camera and a cut face, and what its search costs."""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -21,11 +17,19 @@ from edge_shape.sinks.preview.survey import survey
 
 
 def rotation_row(landmarker: Landmarker, images: Iterable[Array]) -> list[object]:
-    started = time.process_time()
-    found = [survey(landmarker, image).correction for image in images]
-    milliseconds = 1000 * (time.process_time() - started) / len(found)
-    right, silent = found.count(0), found.count(None)
-    return [len(found), right, silent, len(found) - right - silent, round(milliseconds)]
+    """Each picture is surveyed upright, and rotated by 90, 180 or 270 degrees in turn."""
+    rows, seconds = [], 0.0
+    for index, image in enumerate(images):
+        quarters = 1 + index % 3
+        started = time.process_time()
+        named = survey(landmarker, np.rot90(image, quarters)).correction
+        seconds += time.process_time() - started
+        is_false_alarm = bool(survey(landmarker, image).correction)
+        is_wrong = named not in (None, 0, 90 * quarters)
+        rows.append(
+            [1, bool(landmarker.predict(image)), named == 90 * quarters, is_wrong, is_false_alarm]
+        )
+    return [*np.sum(rows, axis=0), round(1000 * seconds / len(rows))]
 
 
 def edge_row(landmarker: Landmarker, faces: Sequence[Case], depth: float) -> list[str]:
@@ -52,7 +56,7 @@ def main() -> None:
         for name in ("wider/test", "rooms/test")
     } | {"300w/test at 10 px": (case.image for case in faces)}
     print_table(
-        ["pictures", "count", "right", "says nothing", "wrong", "CPU ms each"],
+        ["pictures", "count", "face found", "right", "wrong", "false alarms", "CPU ms"],
         ([name, *rotation_row(landmarker, images)] for name, images in sets.items()),
     )
     print_table(

@@ -25,29 +25,45 @@ export function showCards(scene, picked) {
   });
   const more = byId("more-faces");
   more.hidden = shown.length === scene.faces.length;
-  setText(more, `${shown.length} of ${scene.faces.length} are shown. Pick any other in the picture.`);
+  setText(
+    more,
+    `${shown.length} of ${scene.faces.length} are shown. Pick any other in the picture.`,
+  );
 }
 
 function fillCaption(card, face, model) {
-  const angles = Object.entries(face.pose ?? {}).map(([axis, angle]) => `${axis} ${Math.round(angle)}°`);
+  const angles = Object.entries(face.pose ?? {}).map(
+    ([axis, angle]) => `${axis} ${Math.round(angle)}°`,
+  );
   setText(card.querySelector(".badge"), face.number);
   setText(card.querySelector(".size"), `${face.size.toFixed(1)} px`);
   setText(card.querySelector(".unit"), model.eyes ? "eye to eye" : "wide");
   setText(card.querySelector(".pose"), angles.join("  "));
-  fillList(card.querySelector(".signals"), "signal", face.pose ? SIGNALS : [], (row, [name, label]) => {
-    const value = face.signals?.[name] ?? null;
-    row.classList.toggle("unknown", value === null);
-    row.title = value === null ? `${name}: hidden, turned away or too small to judge` : name;
-    row.querySelector("i").style.width = `${100 * value}%`;
-    setText(row.querySelector("dt"), label);
-    setText(row.querySelector(".value"), value?.toFixed(2) ?? "–");
-  });
+  fillList(
+    card.querySelector(".signals"),
+    "signal",
+    face.pose ? SIGNALS : [],
+    (row, [name, label]) => {
+      const value = face.signals?.[name] ?? null;
+      row.classList.toggle("unknown", value === null);
+      row.title = value === null ? `${name}: hidden, turned away or too small to judge` : name;
+      row.querySelector("i").style.width = `${100 * value}%`;
+      setText(row.querySelector("dt"), label);
+      setText(row.querySelector(".value"), value?.toFixed(2) ?? "–");
+    },
+  );
 }
 
 function drawTile(canvas, scene, face) {
   const { clientWidth: width, clientHeight: height } = canvas;
   const scale = Math.min(width, height) / (Math.max(face.side, 4) * TILE_EXTENT);
   const [x, y] = face.centre;
-  const view = paint(canvas, scene, x + 0.5 - width / scale / 2, y + 0.5 - height / scale / 2, scale);
+  const view = paint(
+    canvas,
+    scene,
+    x + 0.5 - width / scale / 2,
+    y + 0.5 - height / scale / 2,
+    scale,
+  );
   if (byId("landmarks").checked) drawLandmarks(view, face, scene.model.contours);
 }

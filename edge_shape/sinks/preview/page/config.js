@@ -26,7 +26,10 @@ export function configLines(inForce, wanted) {
   const [before, after] = [inForce, wanted].map(configValues);
   const changed = [...after].filter(([key, value]) => before.get(key) !== value);
   const gone = [...before.keys()].filter(key => !after.has(key));
-  return [...changed.map(entry => entry.join(" = ")), ...gone.map(key => `# Delete the line for ${key}`)].join("\n");
+  return [
+    ...changed.map(entry => entry.join(" = ")),
+    ...gone.map(key => `# Delete the line for ${key}`),
+  ].join("\n");
 }
 
 /** The same as options of `edge-shape run`. One `--zone` replaces all of a config's zones. */
@@ -38,8 +41,12 @@ export function optionWords(inForce, wanted) {
     zones: ["--zone", Object.entries(wanted.zones).map(entry => entry.join("="))],
     facing_target: ["--facing-target", [[...yaw, ...pitch]]],
   };
-  const changed = Object.keys(options).filter(key => !same(inForce[key], wanted[key])).map(key => options[key]);
-  const words = changed.flatMap(([flag, values]) => values.map(value => `${flag}=${quoted(String(value))}`));
+  const changed = Object.keys(options)
+    .filter(key => !same(inForce[key], wanted[key]))
+    .map(key => options[key]);
+  const words = changed.flatMap(([flag, values]) =>
+    values.map(value => `${flag}=${quoted(String(value))}`),
+  );
   const gone = changed.filter(([, values]) => !values.length).map(([flag]) => flag);
   return [...words, ...(gone.length ? [`# Leave out ${gone.join(" and ")}`] : [])].join(" ");
 }

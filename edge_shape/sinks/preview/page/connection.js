@@ -10,7 +10,11 @@ const OFFLINE = {
   title: "No answer",
   detail: "The run has stopped, or the device is out of reach. Trying again…",
 };
-const FILES_ENDED = { label: "Ended", title: "The run has ended", detail: "This is its last frame." };
+const FILES_ENDED = {
+  label: "Ended",
+  title: "The run has ended",
+  detail: "This is its last frame.",
+};
 
 const token = new URLSearchParams(location.search).get("token");
 const sleep = ms => new Promise(wake => setTimeout(wake, ms));

@@ -30,7 +30,13 @@ export function paint(canvas, scene, left, top, scale) {
   const pen = blank(canvas);
   pen.imageSmoothingEnabled = scale < 3 || !byId("pixels").checked;
   pen.imageSmoothingQuality = "high";
-  pen.drawImage(scene.image, -left * scale, -top * scale, scene.width * scale, scene.height * scale);
+  pen.drawImage(
+    scene.image,
+    -left * scale,
+    -top * scale,
+    scene.width * scale,
+    scene.height * scale,
+  );
   // A landmark at (0, 0) is at the centre of the first pixel, half a pixel from the corner.
   return { pen, scale, place: ([x, y]) => [(x + 0.5 - left) * scale, (y + 0.5 - top) * scale] };
 }
@@ -42,18 +48,35 @@ export function stroke(pen, runs, colour, width) {
     pen.moveTo(...start);
     for (const point of rest) pen.lineTo(...point);
   }
-  Object.assign(pen, { strokeStyle: "#0005", lineWidth: width + Math.min(1.5, width * width) }).stroke();
+  Object.assign(pen, {
+    strokeStyle: "#0005",
+    lineWidth: width + Math.min(1.5, width * width),
+  }).stroke();
   Object.assign(pen, { strokeStyle: colour, lineWidth: width }).stroke();
 }
 
+/** Divides the whole canvas into equal cells. */
+export function drawGrid(pen, columns, rows, colour) {
+  const { clientWidth: width, clientHeight: height } = pen.canvas;
+  pen.fillStyle = colour;
+  for (let at = 1; at < columns; at++) pen.fillRect((at * width) / columns - 0.5, 0, 1, height);
+  for (let at = 1; at < rows; at++) pen.fillRect(0, (at * height) / rows - 0.5, width, 1);
+}
+
 export function drawDots(pen, points, colour, diameter) {
-  stroke(pen, points.map(([x, y]) => [[x, y], [x + 0.01, y]]), colour, diameter);
+  const dot = point => [point, [point[0] + 0.01, point[1]]];
+  stroke(pen, points.map(dot), colour, diameter);
 }
 
 export function drawLandmarks({ pen, place, scale }, face, contours) {
   const points = face.points.map(place);
   const side = face.side * scale;
   const weight = Math.max(Math.min(side / 50, 1), side / 200);
-  stroke(pen, contours.map(run => run.map(index => points[index])), MINT, weight);
+  stroke(
+    pen,
+    contours.map(run => run.map(index => points[index])),
+    MINT,
+    weight,
+  );
   if (side >= DOTTED_SIDE || !contours.length) drawDots(pen, points, MINT, 2.8 * weight);
 }

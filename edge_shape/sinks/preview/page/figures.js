@@ -37,7 +37,8 @@ export function showEvents(events) {
 
 function inWords({ type, zone, seconds, facing_seconds }) {
   const verb = { enter: "entered", leave: "left", nod: "nodded", shake: "shook their head" }[type];
-  const stay = type === "leave" && `after ${seconds.toFixed(1)} s, ${facing_seconds.toFixed(1)} s facing`;
+  const stay =
+    type === "leave" && `after ${seconds.toFixed(1)} s, ${facing_seconds.toFixed(1)} s facing`;
   return [verb, zone, stay].filter(Boolean).join(" ");
 }
 

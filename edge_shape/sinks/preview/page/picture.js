@@ -1,12 +1,21 @@
 // The whole picture, with a mark on each face.
 
 import { byId } from "./dom.js";
-import { DOTTED_SIDE, MINT, RED, drawLandmarks, paint, stroke } from "./drawing.js";
+import { DOTTED_SIDE, MINT, RED, drawGrid, drawLandmarks, paint, stroke } from "./drawing.js";
 
 const CROWD = 12;
 const TAP_REACH = 24;
-const CORNERS = [[1, 1], [1, -1], [-1, 1], [-1, -1]];
-const BRACKET = [[0.45, 1], [1, 1], [1, 0.45]];
+const CORNERS = [
+  [1, 1],
+  [1, -1],
+  [-1, 1],
+  [-1, -1],
+];
+const BRACKET = [
+  [0.45, 1],
+  [1, 1],
+  [1, 0.45],
+];
 
 const canvas = byId("picture");
 const numbers = byId("numbers");
@@ -22,7 +31,7 @@ export function drawPicture(scene, picked) {
   if (!hasChosen && (isCrowd || scene.faces.length < CROWD * 0.75)) numbers.checked = !isCrowd;
 
   const view = paint(canvas, scene, 0, 0, canvas.clientWidth / scene.width);
-  if (byId("grid").checked) drawThirds(view.pen, canvas.clientWidth, canvas.clientHeight);
+  if (byId("grid").checked) drawGrid(view.pen, 3, 3, "#fff8");
   for (const face of byId("landmarks").checked ? scene.faces : []) {
     drawLandmarks(view, face, scene.model.contours);
     if (face.is_cut) drawBrackets(view, face, RED, 2);
@@ -46,15 +55,11 @@ export function faceAt(scene, x, y) {
 
 const reachOf = (view, face) => face.side * view.scale * 0.65 + 2;
 
-function drawThirds(pen, width, height) {
-  const lines = at => [[[at * width, 0], [at * width, height]], [[0, at * height], [width, at * height]]];
-  stroke(pen, [1 / 3, 2 / 3].flatMap(lines), "#fff8", 1);
-}
-
 function drawBrackets(view, face, colour, width) {
   const [x, y] = view.place(face.centre);
   const reach = reachOf(view, face);
-  const bracket = ([across, down]) => BRACKET.map(([u, v]) => [x + u * across * reach, y + v * down * reach]);
+  const bracket = ([across, down]) =>
+    BRACKET.map(([u, v]) => [x + u * across * reach, y + v * down * reach]);
   stroke(view.pen, CORNERS.map(bracket), colour, width);
 }
 

@@ -23,14 +23,16 @@ let tool = null;
 
 const ofKind = kind => shapes.filter(shape => shape.kind === kind);
 const sameBox = (one, other) => String(one) === String(other);
-const overlap = (a, b) => [0, 1].every(axis => a[axis] < b[axis] + b[axis + 2] && b[axis] < a[axis] + a[axis + 2]);
+const overlap = (a, b) =>
+  [0, 1].every(axis => a[axis] < b[axis] + b[axis + 2] && b[axis] < a[axis] + a[axis + 2]);
 
 export function showSetup(state, scene) {
   const isNewRun = JSON.stringify(state.setup) !== JSON.stringify(inForce);
   [inForce, rotation, counts] = [state.setup, state.rotation, scene.counts];
   picture.extent = [0, 0, scene.width, scene.height];
   byId("draw-region").disabled = inForce.has_boxes;
-  byId("draw-zone").disabled = inForce.has_boxes || state.model.kind !== "face" || ofKind("zone").length >= MOST_ZONES;
+  byId("draw-zone").disabled =
+    inForce.has_boxes || state.model.kind !== "face" || ofKind("zone").length >= MOST_ZONES;
   byId("draw-target").disabled = state.model.kind !== "face";
   if (isNewRun) reset();
   else render();
@@ -66,7 +68,9 @@ function freeName() {
 
 /** The draft as settings. Boxes are in the pixels of the frame that the advised rotation gives. */
 function wanted() {
-  const { correction, rotate } = byId("upright").checked ? rotation : { correction: 0, rotate: inForce.rotate };
+  const { correction, rotate } = byId("upright").checked
+    ? rotation
+    : { correction: 0, rotate: inForce.rotate };
   const place = box => rotatedBox(box, picture.extent.slice(2), correction);
   // Compared as boxes, since fractions of a degree might not survive the way there and back.
   const isTargetKept = sameBox(target.box, boxOfTarget(inForce.facing_target));
@@ -79,7 +83,11 @@ function wanted() {
 }
 
 function describe({ kind, name, box }) {
-  const before = { region: inForce.region, zone: inForce.zones[name], target: boxOfTarget(inForce.facing_target) };
+  const before = {
+    region: inForce.region,
+    zone: inForce.zones[name],
+    target: boxOfTarget(inForce.facing_target),
+  };
   const isChanged = !sameBox(box, before[kind]);
   const present = kind === "zone" && !isChanged ? counts?.zones?.[name]?.present : undefined;
   return { isChanged, label: present === undefined ? name : `${name} · ${present}` };

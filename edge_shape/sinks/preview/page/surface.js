@@ -80,7 +80,9 @@ export class Surface {
     const start = this.#pointOf(event);
     if (!shape && !this.#makeShape) return this.select(null);
     if (corner) {
-      const anchor = corner.map((isFar, axis) => shape.box[axis] + (isFar ? 0 : shape.box[axis + 2]));
+      const anchor = corner.map(
+        (isFar, axis) => shape.box[axis] + (isFar ? 0 : shape.box[axis + 2]),
+      );
       this.#drag = { shape, boxAt: point => this.#spanning(anchor, point) };
     } else if (shape) {
       const { box } = shape;
@@ -111,7 +113,10 @@ export class Surface {
     event.preventDefault();
     const [x, y, width, height] = this.selected.box;
     this.selected.box = event.shiftKey
-      ? this.#spanning([x, y], [x + Math.max(width + step[0], 1), y + Math.max(height + step[1], 1)])
+      ? this.#spanning(
+          [x, y],
+          [x + Math.max(width + step[0], 1), y + Math.max(height + step[1], 1)],
+        )
       : this.#moved(this.selected.box, step);
     this.#onChange();
   }
@@ -119,12 +124,17 @@ export class Surface {
   #pointOf(event) {
     const area = this.#element.getBoundingClientRect();
     const [left, top, width, height] = this.extent;
-    return [left + ((event.x - area.x) / area.width) * width, top + ((event.y - area.y) / area.height) * height];
+    return [
+      left + ((event.x - area.x) / area.width) * width,
+      top + ((event.y - area.y) / area.height) * height,
+    ];
   }
 
   /** A whole number on an axis that leaves `room` before the far edge. */
   #within(value, axis, room) {
-    return Math.round(clamp(value, this.extent[axis], this.extent[axis] + this.extent[axis + 2] - room));
+    return Math.round(
+      clamp(value, this.extent[axis], this.extent[axis] + this.extent[axis + 2] - room),
+    );
   }
 
   #spanning(one, other) {
@@ -134,6 +144,10 @@ export class Surface {
   }
 
   #moved(box, shift) {
-    return [...shift.map((step, axis) => this.#within(box[axis] + step, axis, box[axis + 2])), box[2], box[3]];
+    return [
+      ...shift.map((step, axis) => this.#within(box[axis] + step, axis, box[axis + 2])),
+      box[2],
+      box[3],
+    ];
   }
 }
