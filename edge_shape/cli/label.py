@@ -1,49 +1,62 @@
 """`edge-shape label`."""
 
-from enum import StrEnum, auto
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
+Format = Literal["pts", "dlib", "coco", "cvat", "dlc", "yolo"]
 
-class Format(StrEnum):
-    PTS = auto()
-    DLIB = auto()
-    COCO = auto()
-    CVAT = auto()
+_OUTPUT = "A folder, or a .xml (dlib), .json (COCO), .csv (DeepLabCut) or .yaml (YOLO-pose)."
+_VIDEO = "For a video"
 
 
 def command(
-    pictures: Annotated[list[Path], typer.Argument(help="Pictures, or folders of them.")],
-    output: Annotated[
-        Path,
-        typer.Option("--output", "-o", help="A folder for .pts, a .xml (dlib) or a .json (COCO)."),
-    ],
+    inputs: Annotated[list[Path], typer.Argument(help="Pictures, folders of them, or videos.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help=_OUTPUT)],
     format_name: Annotated[
-        Format | None, typer.Option("--format", help="Needed only for CVAT, which is .xml too.")
+        Format | None,
+        typer.Option("--format", help="A new folder gets .pts files, unless you name a format."),
     ] = None,
     model: Annotated[Path | None, typer.Option(help="In place of the bundled model.")] = None,
+    frames: Annotated[
+        int,
+        typer.Option(
+            min=1, max=1000, metavar="N", help="How many frames to pick.", rich_help_panel=_VIDEO
+        ),
+    ] = 20,
+    labelled: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="DATA",
+            help="Labels that you have: frames unlike them are picked. May be repeated.",
+            rich_help_panel=_VIDEO,
+        ),
+    ] = None,
 ) -> None:
     """Write model-labelled files for a person to correct and train on. Never overwrites."""
     from edge_shape.cli.progress import Progress
+    from edge_shape.datasets import read_dataset
     from edge_shape.datasets.labelling import Labelling
     from edge_shape.runtime.landmarker import Landmarker
 
-    labelling = Labelling(pictures, output, format_name)
+    labelling = Labelling(inputs, output, format_name)
+    landmarker = Landmarker(model)
+    samples = read_dataset(*labelled) if labelled else []
     with Progress() as progress:
-        labelling.write(Landmarker(model), progress)
-    tally = labelling.tally
+        labelling.write(landmarker, progress, frames=frames, labelled=samples)
+    tally, destination = labelling.tally, labelling.destination
     lines = {
         "shapes written": tally.labels,
         "pictures labelled": tally.labelled,
+        "frames picked and saved": tally.picked,
         "pictures that keep the labels they had": tally.kept,
-        "pictures with no face found": tally.empty,
-        "pictures that could not be read": tally.unreadable,
+        f"pictures with no {landmarker.info.kind} found": tally.empty,
+        "files that could not be read": tally.unreadable,
     }
-    typer.echo(f"Model-labelled, as {labelling.format_name}, in {labelling.output}:")
+    typer.echo(f"Model-labelled, as {destination.format_name}, in {destination.path}:")
     for name, count in lines.items():
         if count or name == "shapes written":
             typer.echo(f"  {name}: {count}")
-    if tally.unreadable or not (tally.labels or tally.kept):
+    if tally.unreadable or not (tally.labels or tally.kept or tally.picked):
         raise typer.Exit(1)

@@ -83,12 +83,12 @@ class Inspection:
             names = [sample.picture.name for sample in examples]
             sheet = self._sheet([(sample, None) for sample in examples], names)
             parts += [_heading(f"{len(examples)} of {len(samples)}, evenly spaced"), sheet]
-        parts += [_heading("The usual shape, with the points' numbers"), self._numbered_shape()]
+        parts += [_heading("The mean shape, with the points' numbers"), self._numbered_shape()]
         return np.vstack([_widened(part) for part in parts])
 
     @property
     def _contours(self) -> drawing.Contours:
-        return ibug.CONTOURS if len(self._search.usual_shape) == ibug.POINT_COUNT else ()
+        return ibug.CONTOURS if len(self._search.mean_shape) == ibug.POINT_COUNT else ()
 
     def _sheet(self, shown: list[tuple[Sample, int | None]], captions: list[str]) -> Array:
         """Samples, each with the point to ring if there is one."""
@@ -105,7 +105,7 @@ class Inspection:
         return tile
 
     def _numbered_shape(self) -> Array:
-        points = self._search.usual_shape * (_KEY_HEIGHT - 80)
+        points = self._search.mean_shape * (_KEY_HEIGHT - 80)
         left, top, width, height = box_around(points[~np.isnan(points[:, 0])])
         canvas = drawing.blank(round(width) + 100, round(height) + 60)
         points = points - (left - 40, top - 30)

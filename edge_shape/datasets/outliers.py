@@ -12,13 +12,12 @@ import numpy as np
 from edge_shape.datasets.appearance import WINDOW_AREA, mean_ncc, windows_at
 from edge_shape.datasets.sample import Sample
 from edge_shape.runtime.geometry import Array, invert, transform_points
-from edge_shape.shapes.completion import fit_known
+from edge_shape.shapes.completion import fit_known, mean_shape
 from edge_shape.shapes.measures import shape_size
 
 WORTH_A_LOOK = 4
 _FEWEST_SAMPLES = 5
 """Fewer cannot say what is usual."""
-_ROUNDS = 3
 _FOLDS = 10
 _MOST_COMPARED = 256
 """Of a dense scheme's points, this many stand for the rest when pictures are compared."""
@@ -41,10 +40,10 @@ class OutlierSearch:
     def __init__(self, samples: Sequence[Sample]) -> None:
         self._samples = samples
         self._shapes = np.array([sample.points for sample in samples])
-        self.usual_shape, self._affines = _align(self._shapes)
+        self.mean_shape, self._affines = _align(self._shapes)
         """(n, 2), of size 1. A point that is never labelled is NaN."""
-        self._compared = slice(None, None, -(-len(self.usual_shape) // _MOST_COMPARED))
-        compared = len(self.usual_shape[self._compared])
+        self._compared = slice(None, None, -(-len(self.mean_shape) // _MOST_COMPARED))
+        compared = len(self.mean_shape[self._compared])
         self._windows = np.zeros((len(samples), compared, WINDOW_AREA), np.int8)
         self._seen = np.zeros(len(samples), bool)
 
@@ -59,19 +58,21 @@ class OutlierSearch:
         seen = np.flatnonzero(self._seen).tolist()
         if len(seen) < _FEWEST_SAMPLES:
             return []
-        strays = _strays(transform_points(self._shapes[seen], invert(self._affines[seen])))
-        relative = (strays + _PRECISION) / (np.median(strays, axis=0) + 2 * _PRECISION)
-        odd_shape = _standard_scores(np.log(relative.max(1)))
+        distances = _out_of_fold_residuals(
+            transform_points(self._shapes[seen], invert(self._affines[seen]))
+        )
+        relative = (distances + _PRECISION) / (np.median(distances, axis=0) + 2 * _PRECISION)
+        shape_scores = _robust_z_scores(np.log(relative.max(1)))
         known = ~np.isnan(self._shapes[seen][:, self._compared, 0])
         fit = mean_ncc(self._windows[seen]).sum(1) / np.maximum(known.sum(1), 1)
-        odd_look = _standard_scores(-fit)
+        ncc_scores = _robust_z_scores(-fit)
         outliers = []
         for row, index in enumerate(seen):
             sample, point = self._samples[index], int(relative[row].argmax())
-            score = float(max(odd_shape[row], odd_look[row]))
+            score = float(max(shape_scores[row], ncc_scores[row]))
             # An odd shape looks odd too, and naming the point helps more.
-            if odd_shape[row] >= min(score, WORTH_A_LOOK):
-                gap = strays[row, point] * np.hypot(*self._affines[index, 0])
+            if shape_scores[row] >= min(score, WORTH_A_LOOK):
+                gap = distances[row, point] * np.hypot(*self._affines[index, 0])
                 reason = f"point {point} is {gap:.1f} px from where the other points put it"
                 outliers.append(Outlier(sample, score, reason, point))
             else:
@@ -81,43 +82,33 @@ class OutlierSearch:
 
 
 def _align(shapes: Array) -> tuple[Array, Array]:
-    """The median shape, and its similarity fit (count, 3, 2) to each shape: NaN on a lone point.
-
-    A mean would be spoilt by the very faults that are being looked for.
-    """
-    centres = np.nanmean(shapes, axis=1, keepdims=True)
-    aligned = (shapes - centres) / np.maximum(shape_size(shapes), 1)[:, None, None]
-    for _ in range(_ROUNDS):
-        usual = _median_shape(aligned)
-        middle = (np.fmin.reduce(usual) + np.fmax.reduce(usual)) / 2
-        usual = (usual - middle) / max(shape_size(usual).item(), 1e-9)
-        affines = fit_known(usual, shapes)
-        fitted = np.abs(affines[:, 0]).sum(1) > 0
-        affines[~fitted] = np.nan
-        aligned[fitted] = transform_points(shapes[fitted], invert(affines[fitted]))
-    return usual, affines
+    """The mean shape, and its similarity fit (count, 3, 2) to each shape: NaN on a lone point."""
+    usable, labelled = shape_size(shapes) > 0, ~np.isnan(shapes).all((0, 2))
+    mean = np.where(labelled[:, None], 0.0, np.full(shapes.shape[1:], np.nan))
+    affines = np.full((len(shapes), 3, 2), np.nan)
+    if usable.any():
+        labelled = ~np.isnan(shapes[usable]).all((0, 2))
+        mean[labelled] = np.nan_to_num(mean_shape(shapes[usable][:, labelled]))
+        affines[usable] = fit_known(mean, shapes[usable])
+    affines[~(np.abs(affines[:, 0]).sum(1) > 0)] = np.nan
+    return mean, affines
 
 
-def _median_shape(shapes: Array) -> Array:
-    median, labelled = np.full(shapes.shape[1:], np.nan), ~np.isnan(shapes).all((0, 2))
-    median[labelled] = np.nanmedian(shapes[:, labelled], axis=0)
-    return median
-
-
-def _strays(aligned: Array) -> Array:
+def _out_of_fold_residuals(aligned: Array) -> Array:
     """(count, n): how far each point is from where the rest of its shape predicts it.
 
     The prediction is a Gaussian's, fitted to other shapes so that no fault explains itself.
     """
     count, n, _ = aligned.shape
-    deviations = np.nan_to_num(aligned - _median_shape(aligned)).reshape(count, 2 * n)
+    usual = np.ma.median(np.ma.masked_invalid(aligned), axis=0).filled(0)
+    deviations = np.nan_to_num(aligned - usual).reshape(count, 2 * n)
     missing = np.isnan(aligned).reshape(count, 2 * n)
     # Nor may one gross fault pass for a usual way to vary, and hide another like it.
     lengths = np.linalg.norm(deviations, axis=1, keepdims=True) + 1e-9
-    tamed = deviations * np.minimum(1, np.median(lengths) / lengths) ** 2
-    strays, folds = np.zeros((count, n)), np.arange(count) % _FOLDS
+    clipped = deviations * np.minimum(1, np.median(lengths) / lengths) ** 2
+    distances, folds = np.zeros((count, n)), np.arange(count) % _FOLDS
     for fold in range(min(count, _FOLDS)):
-        others, held_out = tamed[folds != fold], deviations[folds == fold]
+        others, held_out = clipped[folds != fold], deviations[folds == fold]
         covariance = others.T @ others / len(others)
         ridge = covariance.diagonal().mean() * (0.05 + 5 / count) + _PRECISION**2
         precision = np.linalg.inv(covariance + ridge * np.eye(2 * n))
@@ -125,11 +116,11 @@ def _strays(aligned: Array) -> Array:
             if gaps.any():
                 row[gaps] = -np.linalg.solve(precision[gaps][:, gaps], precision[gaps] @ row)
         residuals = (held_out @ precision / precision.diagonal()).reshape(-1, n, 2)
-        strays[folds == fold] = np.linalg.norm(residuals, axis=-1)
-    return strays
+        distances[folds == fold] = np.linalg.norm(residuals, axis=-1)
+    return distances
 
 
-def _standard_scores(values: Array) -> Array:
+def _robust_z_scores(values: Array) -> Array:
     deviations = values - np.median(values)
     scores: Array = deviations / max(1.4826 * np.median(np.abs(deviations)), 0.01)
     return scores

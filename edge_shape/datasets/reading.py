@@ -136,6 +136,8 @@ def _checked_samples(
         _refuse_rival_sets(path, samples, findings)
         labelled = {each.picture for each in pictured}
         bare = [file for file in source.files if is_picture(file) and file not in labelled]
+        linked = {picture.resolve() for picture in labelled if bare and picture.is_symlink()}
+        bare = [file for file in bare if file.resolve() not in linked] if linked else bare
         # A faulty label's picture would seem bare too.
         if bare and not findings.faults:
             findings.note(

@@ -25,6 +25,7 @@ from edge_shape.datasets.label import (
 from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import Array
 
+SETTINGS_NAME = "data.yaml"
 YAML_SUFFIXES = (".yaml", ".yml")
 _LEVELS_ABOVE = 4
 _LINE = re.compile(r"\s*\d+(\.0*)?(\s+[01]?[.,]?\d+(e-\d+)?){4}(\s|$)")
@@ -67,6 +68,11 @@ def guess_settings(text: str, path: Path) -> YoloSettings | None:
             "YOLO labels need their data.yaml, with a line like kpt_shape: [17, 2]"
         )
     return YoloSettings(len(cells) // 3, 3, {})
+
+
+def has_point_count(file: Path, count: int) -> bool:
+    """Whether the settings in this file suit the lines that `dumps` writes."""
+    return _settings(file, parsing.read_text(file))[:2] == (count, 3)
 
 
 def read(settings: YoloSettings, path: Path, findings: Findings) -> Iterator[Label]:
@@ -170,8 +176,8 @@ def dumps(picture: LabelledPicture) -> str:
 def dumps_settings(labelled: LabelledSet, mirror: Sequence[int] | None) -> str:
     """JSON's strings and lists are YAML too."""
     settings = {
-        "train": "images/train",
-        "val": "images/train",
+        "train": "images",
+        "val": "images",
         "kpt_shape": json.dumps([len(labelled.names), 3]),
         "flip_idx": mirror and json.dumps(mirror),
         "names": f"{{0: {labelled.kind}}}",
