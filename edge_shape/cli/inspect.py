@@ -1,16 +1,21 @@
 """`edge-shape inspect`."""
 
 import json
+import textwrap
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from edge_shape.errors import OutputError, printable
+
 _SHOWN_NOTES = 5
 
 
 def command(
-    data: Annotated[Path, typer.Argument(help="A label file, or a folder of labelled pictures.")],
+    data: Annotated[
+        list[Path], typer.Argument(help="Label files, or folders of labelled pictures.")
+    ],
     output: Annotated[
         Path, typer.Option("--output", "-o", help="Where the contact sheet goes.")
     ] = Path("contact-sheet.png"),
@@ -23,13 +28,12 @@ def command(
     from edge_shape.datasets.findings import abridge
     from edge_shape.datasets.inspection import Inspection, as_records
     from edge_shape.datasets.picture_search import is_picture
-    from edge_shape.errors import OutputError
     from edge_shape.files import refuse_to_overwrite
     from edge_shape.sinks.pictures import save_picture
 
     if not is_picture(output):
         raise OutputError(f"{output}: the contact sheet needs a name like sheet.png or sheet.jpg")
-    dataset = check_dataset(data)
+    dataset = check_dataset(*data)
     refuse_to_overwrite(output, [sample.picture for sample in dataset.samples])
     summary: dict[str, Any] = {"samples": 0}
     if dataset.samples:
@@ -55,7 +59,9 @@ def _print_summary(summary: dict[str, Any]) -> None:
     rows = {
         "samples": summary["samples"],
         "points in each": summary["points"],
+        "names": printable(textwrap.shorten(", ".join(summary["names"] or ()), 75)) or None,
         "pictures": summary["pictures"],
+        "videos": summary["videos"] or None,
         "people or photos": summary["groups"],
         "with a box": summary["samples_with_boxes"],
         "with missing points": summary["samples_with_missing_points"],
@@ -63,8 +69,9 @@ def _print_summary(summary: dict[str, Any]) -> None:
         "contact sheet": summary["contact_sheet"],
     }
     for name, value in rows.items():
-        typer.echo(f"{name:<21}{value}")
+        if value is not None:
+            typer.echo(f"{name:<21}{value}")
     if summary["suspects"]:
         typer.echo(f"\nMost likely to be wrong (a score over {WORTH_A_LOOK} deserves a look)")
     for rank, outlier in enumerate(summary["suspects"], 1):
-        typer.echo("{:>3}. score {score:<5} {label}: {reason}".format(rank, **outlier))
+        typer.echo(printable("{:>3}. score {score:<5} {label}: {reason}".format(rank, **outlier)))

@@ -20,7 +20,7 @@ from edge_shape.sinks import drawing
 
 _TILE, _COLUMNS, _EXAMPLES = 240, 6, 24
 _KEY_HEIGHT = 760
-_MOST_NUMBERED = 200
+_MOST_NUMBERED, _MOST_NAMED = 200, 30
 
 
 class Inspection:
@@ -29,6 +29,7 @@ class Inspection:
     def __init__(self, dataset: Dataset, worst: int, progress: Progress = no_progress) -> None:
         self._dataset, self._readable = dataset, list[Sample]()
         self._search = OutlierSearch(dataset.samples)
+        self._has_folders = len({sample.picture.parent for sample in dataset.samples}) > 1
         indices = defaultdict(list)
         for index, sample in enumerate(dataset.samples):
             indices[sample.picture].append(index)
@@ -60,6 +61,8 @@ class Inspection:
         return {
             "samples": len(samples),
             "points": shapes.shape[1],
+            "names": samples[0].names,
+            "videos": len({sample.video for sample in samples} - {None}),
             "pictures": len({sample.picture for sample in samples}),
             "groups": len({sample.group for sample in samples}),
             "label_files": len(self._dataset.label_files),
@@ -75,16 +78,22 @@ class Inspection:
         samples, parts = self._readable, []
         if self.outliers:
             shown = [(outlier.sample, outlier.point) for outlier in self.outliers]
-            names = [f"{n}. {each.sample.picture.name}" for n, each in enumerate(self.outliers, 1)]
+            names = [
+                f"{n}. {self._caption(each.sample)}" for n, each in enumerate(self.outliers, 1)
+            ]
             parts += [_heading("Most likely to be wrong"), self._sheet(shown, names)]
         if samples:
             spread = np.linspace(0, len(samples) - 1, min(_EXAMPLES, len(samples))).round()
             examples = [samples[int(index)] for index in spread]
-            names = [sample.picture.name for sample in examples]
+            names = list(map(self._caption, examples))
             sheet = self._sheet([(sample, None) for sample in examples], names)
             parts += [_heading(f"{len(examples)} of {len(samples)}, evenly spaced"), sheet]
         parts += [_heading("The mean shape, with the points' numbers"), self._numbered_shape()]
         return np.vstack([_widened(part) for part in parts])
+
+    def _caption(self, sample: Sample) -> str:
+        """The picture's name, after its folder's where the set has several folders."""
+        return "/".join(sample.picture.parts[-1 - self._has_folders :])
 
     @property
     def _contours(self) -> drawing.Contours:
@@ -107,13 +116,16 @@ class Inspection:
     def _numbered_shape(self) -> Array:
         points = self._search.mean_shape * (_KEY_HEIGHT - 80)
         left, top, width, height = box_around(points[~np.isnan(points[:, 0])])
-        canvas = drawing.blank(round(width) + 100, round(height) + 60)
+        names = self._dataset.samples[0].names if len(points) <= _MOST_NAMED else None
+        canvas = drawing.blank(round(width) + (400 if names else 100), round(height) + 60)
         points = points - (left - 40, top - 30)
         drawing.draw_shape(canvas, points, self._contours)
         step = -(-len(points) // _MOST_NUMBERED)
         for index in np.flatnonzero(~np.isnan(points[:, 0]))[::step]:
             x, y = points[index].round().astype(int).tolist()
-            drawing.write_text(canvas, str(index), x + 6, y - 6)
+            drawing.write_text(
+                canvas, f"{index} {names[index]}" if names else str(index), x + 6, y - 6
+            )
         return canvas
 
 

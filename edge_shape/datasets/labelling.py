@@ -1,4 +1,4 @@
-"""Write a model's answers as labels for a person to correct: for pictures, and for picked frames."""
+"""Write a model's answers as labels for a person to correct, for pictures and picked frames."""
 
 import logging
 import os
@@ -57,7 +57,7 @@ class Labelling:
         frames: int = 20,
         labelled: Sequence[Sample] = (),
     ) -> None:
-        """Of each video, `frames` are picked: unlike `labelled`, or the destination's own labels."""
+        """`frames` of each video are picked, unlike `labelled` and the destination's labels."""
         stills = in_parallel(partial(_label, landmarker), self._pictures, "Labelling", progress)
         answers = chain(self._picked(landmarker, frames, labelled, progress), stills)
         self.destination.write(self._counted(answers, landmarker.info.kind), landmarker.info)

@@ -73,7 +73,8 @@ class OutlierSearch:
             # An odd shape looks odd too, and naming the point helps more.
             if shape_scores[row] >= min(score, WORTH_A_LOOK):
                 gap = distances[row, point] * np.hypot(*self._affines[index, 0])
-                reason = f"point {point} is {gap:.1f} px from where the other points put it"
+                name = f" ({sample.names[point]})" if sample.names else ""
+                reason = f"point {point}{name} is {gap:.1f} px from where the other points put it"
                 outliers.append(Outlier(sample, score, reason, point))
             else:
                 reason = "the picture under the points is unlike that under other labels"

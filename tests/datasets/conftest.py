@@ -45,3 +45,27 @@ def write_table(write):
         return write("labels.csv", title + "\n".join(lines).replace("nan", ""))
 
     return write_table
+
+
+@pytest.fixture
+def write_video(tmp_path):
+    def write_video(frames):
+        path = tmp_path / "work" / "clip.avi"
+        path.parent.mkdir(exist_ok=True)
+        writer = cv2.VideoWriter(
+            str(path), cv2.VideoWriter_fourcc(*"MJPG"), 10, frames[0].shape[1::-1]
+        )
+        for frame in frames:
+            writer.write(frame)
+        writer.release()
+        return path
+
+    return write_video
+
+
+@pytest.fixture
+def clip(write_video, astronaut):
+    """A drifting face: 12 frames in even light, then 4 with its left side in shadow."""
+    face = cv2.resize(astronaut[20:220, 125:325], (100, 100), interpolation=cv2.INTER_AREA)
+    shadowed = (face * np.interp(np.arange(100), [40, 60], [0.6, 1])[:, None]).astype(np.uint8)
+    return write_video([np.roll(face if n < 12 else shadowed, n // 2, 0) for n in range(16)])

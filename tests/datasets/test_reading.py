@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -135,6 +136,84 @@ def test_the_pictures_tell_which_way_y_counts_in_a_csv(spotted, write_table, up)
     np.testing.assert_allclose(points, list(spotted.values()))
 
 
+@pytest.mark.parametrize("up", [False, True])
+def test_the_pictures_tell_which_way_y_counts_in_tps(spotted, write, up):
+    records = [
+        "LM=6\n" + "".join(f"{x} {80 - y if up else y}\n" for x, y in points) + f"IMAGE={name}\n"
+        for name, points in spotted.items()
+    ]
+    points = [sample.points for sample in read_dataset(write("w.tps", "".join(records)))]
+    np.testing.assert_allclose(points, list(spotted.values()))
+
+
+def test_a_subject_counts_before_a_group_and_na_is_nobody(write):
+    people = zip("abcd", ["1", "1", "NA", "NA"], strict=True)
+    rows = [f"control,{person},{write(f'{name}.jpg').name},1,2,9,9" for name, person in people]
+    text = "\n".join(["group,subject,image,x1,y1,x2,y2", *rows])
+    groups = [sample.group for sample in read_dataset(write("t.csv", text))]
+    assert groups[0] == groups[1] == "1"
+    assert len(set(groups)) == 3
+
+
+def named(write, folder, **points):
+    write(f"{folder}/a.jpg")
+    header = ",".join(f"{name}_x,{name}_y" for name in points)
+    cells = ",".join(f"{x},{y}" for x, y in points.values())
+    return write(f"{folder}/t.csv", f"image,{header}\na.jpg,{cells}").parent
+
+
+def test_the_points_of_several_sets_are_matched_by_name(write):
+    first = named(write, "first", nose=(1, 2), left_ear=(3, 4), tail=(5, 6))
+    second = named(write, "second", Tail=(15, 16), LeftEar=(13, 14))
+    write("third/a.jpg")
+    samples = read_dataset(second, first, write("third/a.pts", PTS))
+    assert {sample.names for sample in samples} == {("nose", "left_ear", "tail")}
+    expected = [[(np.nan, np.nan), (13, 14), (15, 16)], [(1, 2), (3, 4), (5, 6)]]
+    expected.append([(10, 20), (30, 40), (50, 16)])
+    np.testing.assert_array_equal([sample.points for sample in samples], expected)
+
+
+def test_sets_that_name_a_point_differently_are_refused(write):
+    first = named(write, "first", snout=(1, 2), tail=(5, 6))
+    second = named(write, "second", nose=(1, 2), tail=(5, 6))
+    with pytest.raises(InputError, match="nose here, and snout in other labels"):
+        read_dataset(first, second)
+
+
+def test_labelme_files_may_omit_points_but_not_misspell_them(write):
+    def label(picture, *names):
+        shapes = [
+            {"label": name, "shape_type": "point", "points": [[len(name), 9 * len(name)]]}
+            for name in names
+        ]
+        document = {"shapes": shapes, "imagePath": write(f"{picture}.jpg").name}
+        return write(f"{picture}.json", json.dumps(document)).parent
+
+    for picture in "abc":
+        label(picture, "eye", "left", "tailbase")
+        folder = label(picture * 2, "right", "tailbase", "eye")
+    samples = read_dataset(folder)
+    assert samples[0].names == ("eye", "left", "tailbase", "right")
+    np.testing.assert_array_equal(samples[1].points[:, 0], [3, np.nan, 8, 5])
+    with pytest.raises(InputError, match=r"d\.json: points named differently: eey here"):
+        read_dataset(label("d", "eey", "left", "tailbase"))
+
+
+def test_a_later_set_corrects_an_earlier_one(write):
+    write("a.jpg"), write("b.jpg")
+    first = write("first.csv", table("a.jpg", "b.jpg"))
+    second = write("round2/t.csv", table("../b.jpg").replace("10,20", "11,21"))
+    found = [(each.picture.name, each.points[0, 0]) for each in read_dataset(first, second)]
+    assert found == [("a.jpg", 10), ("b.jpg", 11)]
+
+
+def test_pictures_named_as_frames_belong_to_their_video(write):
+    names = "walk_frame_000012.png", "frame-7.png", "IMG_0012.jpg"
+    samples = read_dataset(write("t.csv", table(*(write(name).name for name in names))))
+    places = [(sample.video, sample.frame) for sample in samples]
+    assert places == [("walk", 12), (str(samples[0].picture.parent), 7), (None, None)]
+
+
 def test_a_title_can_say_which_way_y_counts(spotted, write_table):
     sample = read_dataset(write_table(spotted, "y up\n"))[0]
     np.testing.assert_allclose(sample.points[:, 1], 80 - spotted["s00.png"][:, 1])
@@ -150,4 +229,4 @@ def test_a_link_back_to_a_parent_folder_is_not_followed(write):
 def test_importing_the_package_needs_only_the_base_install():
     code = "import sys, edge_shape.datasets.labelling; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"PIL", "defusedxml"} & set(modules)
+    assert not {"yaml", "defusedxml"} & set(modules)
