@@ -10,6 +10,9 @@ import numpy as np
 from edge_shape.errors import InputError
 from edge_shape.runtime.face import Box
 from edge_shape.runtime.geometry import Array, box_around, invert, transform_points
+from edge_shape.sources.orientation import Orientation
+
+UPRIGHT = Orientation()
 
 Size = tuple[int, int]
 """Width and height."""
@@ -64,7 +67,7 @@ class Label:
         """The points as pixels of a picture of this size."""
         return self.on_picture(size).points
 
-    def on_picture(self, size: Size, orientation: int = 1) -> Self:
+    def on_picture(self, size: Size, orientation: Orientation = UPRIGHT) -> Self:
         """This label in the pixels that a viewer shows, given their size and EXIF orientation."""
         if self.axes == "fractions":
             scaled = self._moved(np.array([(size[0], 0), (0, size[1]), (0, 0)]))
@@ -74,15 +77,15 @@ class Label:
             # From `height`, not `height - 1`, as ml-morph does it.
             flip = np.array([(1, 0), (0, -1), (0, size[1])])
             return replace(self, box=self._from_lower_edge())._moved(flip)
-        if self.axes == "before EXIF" and orientation != 1:
-            stored = size_before_exif(size, orientation)
+        if self.axes == "before EXIF" and orientation != UPRIGHT:
+            stored = _size_before_exif(size, orientation)
             # Only a script that applied the orientation itself could state another size.
             if self.picture_size in (None, stored):
-                return replace(self._moved(exif_affine(size, orientation)), picture_size=None)
+                return replace(self._moved(_exif_affine(size, orientation)), picture_size=None)
         return self
 
     def _moved(self, affine: Array) -> Self:
-        box = self.box and moved_box(self.box, affine)
+        box = self.box and _moved_box(self.box, affine)
         return replace(self, points=transform_points(self.points, affine), box=box, axes="pixels")
 
     def _from_lower_edge(self) -> Box | None:
@@ -98,7 +101,7 @@ class LabelledPicture(NamedTuple):
     size: Size
     shapes: list[tuple[Array, Box]]
     """Each one's points (n, 2) and box."""
-    orientation: int = 1
+    orientation: Orientation = UPRIGHT
     """The EXIF orientation, which size, points and boxes have had applied."""
 
 
@@ -111,26 +114,26 @@ class LabelledSet(NamedTuple):
     """The points' names, or their numbers if they have none."""
 
 
-def size_before_exif(size: Size, orientation: int) -> Size:
-    return (size[1], size[0]) if orientation > 4 else size
+def _size_before_exif(size: Size, orientation: Orientation) -> Size:
+    return (size[1], size[0]) if orientation.transpose else size
 
 
-def exif_affine(size: Size, orientation: int) -> Array:
+def _exif_affine(size: Size, orientation: Orientation) -> Array:
     """The map (3, 2) from a picture's stored pixels to those shown, which have this size."""
-    signs = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)][(orientation - 1) % 4])
-    linear = np.diag(signs)[::-1] if orientation > 4 else np.diag(signs)
+    signs = np.where([orientation.flip_x, orientation.flip_y], -1, 1)
+    linear = np.diag(signs)[::-1] if orientation.transpose else np.diag(signs)
     return np.vstack([linear, (signs < 0) * (np.array(size) - 1)]).astype(float)
 
 
 def before_exif(picture: LabelledPicture) -> LabelledPicture:
     """The same labels on the picture as it is stored."""
-    affine = invert(exif_affine(picture.size, picture.orientation))
-    shapes = [(transform_points(p, affine), moved_box(box, affine)) for p, box in picture.shapes]
-    size = size_before_exif(picture.size, picture.orientation)
+    affine = invert(_exif_affine(picture.size, picture.orientation))
+    shapes = [(transform_points(p, affine), _moved_box(box, affine)) for p, box in picture.shapes]
+    size = _size_before_exif(picture.size, picture.orientation)
     return LabelledPicture(picture.name, size, shapes)
 
 
-def moved_box(box: Box, affine: Array) -> Box:
+def _moved_box(box: Box, affine: Array) -> Box:
     """A box after a map (3, 2) that keeps it upright."""
     corners = transform_points(np.reshape(box, (2, 2)).cumsum(0), affine)
     x, y, width, height = box_around(corners).tolist()

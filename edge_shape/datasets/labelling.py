@@ -14,14 +14,13 @@ from edge_shape.datasets.frames import read_frames
 from edge_shape.datasets.label import LabelledPicture
 from edge_shape.datasets.parallel import Progress, in_parallel, no_progress
 from edge_shape.datasets.picking import FramePicker
-from edge_shape.datasets.picture_search import picture_header
 from edge_shape.datasets.sample import Sample
 from edge_shape.errors import InputError
 from edge_shape.runtime.face import Box, Face
 from edge_shape.runtime.landmarker import Landmarker
 from edge_shape.sinks.pictures import save_picture
 from edge_shape.sources.folders import is_picture, list_files
-from edge_shape.sources.pictures import read_picture
+from edge_shape.sources.pictures import read_header, read_picture
 
 _log = logging.getLogger(__name__)
 
@@ -128,11 +127,11 @@ def _label(landmarker: Landmarker, picture: Path) -> LabelledPicture | str:
     """A picture's shapes, or why it cannot be read."""
     try:
         image = read_picture(picture)
-        size, orientation = picture_header(picture)
+        header = read_header(picture)
     except InputError as error:
         return str(error)
     shapes = [(face.points, _box(landmarker, face)) for face in landmarker.predict(image)]
-    return LabelledPicture(str(picture), size, shapes, orientation)
+    return LabelledPicture(str(picture), header.size, shapes, header.orientation)
 
 
 def _box(landmarker: Landmarker, face: Face) -> Box:

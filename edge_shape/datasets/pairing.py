@@ -13,10 +13,11 @@ import numpy as np
 from edge_shape.datasets.appearance import is_y_reversed, with_y_reversed
 from edge_shape.datasets.findings import Findings
 from edge_shape.datasets.frames import MOST_HELD, hold_frames, is_in_video
-from edge_shape.datasets.label import Label, Size
-from edge_shape.datasets.picture_search import PictureSearch, picture_header
+from edge_shape.datasets.label import UPRIGHT, Label, Size
+from edge_shape.datasets.picture_search import PictureSearch, checked_header
 from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import Array
+from edge_shape.sources.orientation import Orientation
 from edge_shape.sources.video import VIDEO_SUFFIXES
 
 Labels = list[tuple[Path, Label]]
@@ -28,7 +29,7 @@ class Pictured(NamedTuple):
     file: Path
     picture: Path
     size: Size
-    orientation: int = 1
+    orientation: Orientation
     load: Callable[[], Array] | None = None
 
 
@@ -38,10 +39,11 @@ def with_pictures(
     listed = [(file, label) for file, in_file in labels.items() for label in in_file]
     of_stills = [(file, label) for file, label in listed if not is_in_video(label)]
     of_videos = [(file, label) for file, label in listed if is_in_video(label)]
-    pictured, header_of = [], cache(picture_header)
+    pictured, header_of = [], cache(checked_header)
     for file, label, picture in _found(of_stills, PictureSearch(root), root, findings):
         with findings.at(label.where):
-            pictured.append(Pictured(label, file, picture, *header_of(picture)))
+            header = header_of(picture)
+            pictured.append(Pictured(label, file, picture, header.size, header.orientation))
     pictured = _settle_direction(pictured, findings)
     videos = defaultdict(list)
     for file, label, video in _found(
@@ -90,7 +92,7 @@ def _with_frames(video: Path, labels: Labels, findings: Findings) -> Iterator[Pi
         if frame := held.get(label.frame or 0):
             picture = video / f"frame {label.frame}"
             yield Pictured(
-                replace(label, video=video.stem), file, picture, frame.size, 1, frame.load
+                replace(label, video=video.stem), file, picture, frame.size, UPRIGHT, frame.load
             )
 
 

@@ -1,20 +1,19 @@
 """Find the picture that a label means, wherever the set was made and however it was moved."""
 
 import os
-import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path, PurePath, PurePosixPath
 
-from edge_shape.datasets.label import Label, Size, size_before_exif
+from edge_shape.datasets.label import Label, Size
 from edge_shape.datasets.parsing import folded
 from edge_shape.errors import InputError
-from edge_shape.sources.pictures import PICTURE_SUFFIXES, check_size, read_picture
+from edge_shape.sources.pictures import PICTURE_SUFFIXES, Header, read_header, read_picture
 
 _DEPTH_BELOW_LABELS = 4
 _DEPTH_BELOW_PARENT = 2
-_ENDINGS: dict[str | None, bytes] = {"JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
+_ENDINGS = {"JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
 
 
 def files_under(folder: Path, depth: int = 16, *, if_readable: bool = False) -> Iterator[Path]:
@@ -38,36 +37,20 @@ def is_picture(path: Path) -> bool:
 
 
 def picture_size(path: Path) -> Size:
-    return picture_header(path)[0]
+    return checked_header(path).size
 
 
-def picture_header(path: Path) -> tuple[Size, int]:
-    """The size when upright, and the EXIF orientation. Decodes only what may be cut short."""
-    from PIL import ExifTags, Image  # Slow to load.
-
+def checked_header(path: Path) -> Header:
+    """The header of a picture that is whole. Only one that may be cut short is decoded."""
     try:
-        with (
-            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-            Image.open(path) as picture,
-        ):
-            # A PNG's own `getexif` decodes all of it to look for tags after the pixels.
-            tag = Image.Image.getexif(picture).get(ExifTags.Base.Orientation)
-    except (Image.DecompressionBombError, OSError, ValueError):
-        raise InputError(
-            f"unreadable picture: {path} is damaged, too large or no picture"
-        ) from None
-    width, height = picture.size
-    try:
-        check_size(path, width, height)
+        header = read_header(path)
         with path.open("rb") as file:
             file.seek(-8, os.SEEK_END)
-            if not file.read().endswith(_ENDINGS.get(picture.format, b"")):
+            if not file.read().endswith(_ENDINGS.get(header.format, b"")):
                 read_picture(path)
     except InputError as error:
         raise InputError(f"unreadable picture: {error}") from None
-    # Pillow has turned a TIFF already.
-    orientation = tag if tag in range(1, 9) and picture.format != "TIFF" else 1
-    return size_before_exif((width, height), orientation), orientation
+    return header
 
 
 class NameIndex:
