@@ -7,7 +7,7 @@ stand for frames which are unlike the labelled ones, weighted by how unsure the 
 import logging
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -27,6 +27,8 @@ from edge_shape.shapes.measures import shape_size
 from edge_shape.sources.video import Video
 
 _log = logging.getLogger(__name__)
+
+Item = TypeVar("Item")
 
 _SIDE, _EXTENT = 16, 1.5
 """The patch that describes a frame, in pixels and in shape sizes."""
@@ -88,6 +90,14 @@ class FramePicker:
         self._known += list(descriptors[chosen])
         return [candidates[row] for row in chosen]
 
+    def pick_with_losses(
+        self, candidates: Sequence[Candidate], lost: Sequence[int], count: int
+    ) -> dict[int, list[Face]]:
+        """Drafts by frame. The first of the frames where the object was lost get a share."""
+        lost = lost[: max(int(_SHARE_FOR_LOSSES * count), count - len(candidates))]
+        picked = self.pick(candidates, count - len(lost))
+        return {frame: [] for frame in lost} | {each.frame: each.faces for each in picked}
+
     def from_video(
         self, path: Path, count: int, taken: Collection[int] = (), progress: Progress = no_progress
     ) -> Picks:
@@ -107,11 +117,10 @@ class FramePicker:
         if length and last_seen is None:
             _log.warning("%s: the model finds nothing in it, so frames are taken evenly", path)
             free = [index for index in range(length) if index not in taken]
-            return Picks({index: [] for index in _evenly(free, count)}, faults)
+            return Picks({index: [] for index in evenly(free, count)}, faults)
         middles = [loss[len(loss) // 2] for loss in sorted(losses, key=len, reverse=True)]
-        lost = [index for index in middles if index not in taken][: int(_SHARE_FOR_LOSSES * count)]
-        picked = self.pick(pool.candidates, count - len(lost))
-        return Picks({index: [] for index in lost} | {it.frame: it.faces for it in picked}, faults)
+        lost = [index for index in middles if index not in taken]
+        return Picks(self.pick_with_losses(pool.candidates, lost, count), faults)
 
     def _in_model_order(self, sample: Sample) -> Array:
         names, count = self._landmarker.info.names, len(self._reference)
@@ -174,6 +183,6 @@ def _distances(rows: Array, columns: Array) -> Array:
     return distances
 
 
-def _evenly(indices: list[int], count: int) -> list[int]:
-    count = min(count, len(indices))
-    return [indices[(2 * step + 1) * len(indices) // (2 * count)] for step in range(count)]
+def evenly(items: Sequence[Item], count: int) -> list[Item]:
+    count = min(count, len(items))
+    return [items[(2 * step + 1) * len(items) // (2 * count)] for step in range(count)]
