@@ -93,7 +93,7 @@ def read(settings: YoloSettings, path: Path, findings: Findings) -> Iterator[Lab
                 raise InputError("not fractions: YOLO's numbers run from 0 to 1")
             yield Label(
                 where,
-                (path.stem,),
+                (path.stem, f"{path.stem}.jpg"),  # The stem may itself end like a picture.
                 _points(cells[4:], settings.stride),
                 "fractions",
                 parsing.as_box(x - width / 2, y - height / 2, width, height, origin=0),
