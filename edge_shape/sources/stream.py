@@ -4,6 +4,7 @@ import errno
 import socket
 import ssl
 import time
+import warnings
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlsplit
@@ -29,6 +30,8 @@ _OPTIONS = {
     "fpsprobesize": "0",
     "tls_verify": "1",
 }
+# Which options apply is known only once the server has answered, and perhaps redirected.
+warnings.filterwarnings("ignore", "The demuxer did not use these options")
 
 
 class Stream:
@@ -69,7 +72,7 @@ class Stream:
         decoder = self._decoder
         assert decoder
         # A live playlist has a size too.
-        has_size = decoder.format != "hls" and decoder.container.size > 0
+        has_size = decoder.format != "hls" and (decoder.container.size or 0) > 0
         is_recording = self._url.startswith("http") and (decoder.duration > 0 or has_size)
         stopped = SourceUnavailableError(f"{self.name} stopped sending frames")
         try:
