@@ -72,8 +72,8 @@ def _by_name(labels: list[Label], findings: Findings) -> dict[Label, Label | Non
         if len(set(own)) < len(own):
             twice = spellings[Counter(own).most_common(1)[0][0]]
             findings.fault(label.where, f"two points have one name: {twice}")
-        elif stray := next((key for key in own if key in rivals), None):
-            here, there = spellings[stray], spellings[rivals[stray]]
+        elif strays := [key for key in own if key in rivals]:
+            here, there = spellings[strays[0]], spellings[rivals[strays[0]]]
             findings.fault(
                 label.where, f"points named differently: {here} here, and {there} in other labels"
             )

@@ -197,6 +197,8 @@ def test_labelme_files_may_omit_points_but_not_misspell_them(write):
     np.testing.assert_array_equal(samples[1].points[:, 0], [3, np.nan, 8, 5])
     with pytest.raises(InputError, match=r"d\.json: points named differently: eey here"):
         read_dataset(label("d", "eey", "left", "tailbase"))
+    with pytest.raises(InputError, match=r"d\.json: points named differently"):
+        read_dataset(label("d", "", "left", "tailbase"))
 
 
 def test_a_later_set_corrects_an_earlier_one(write):

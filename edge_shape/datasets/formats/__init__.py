@@ -64,14 +64,14 @@ def _read_csv(path: Path, findings: Findings) -> Iterable[Label]:
 
 
 def _read_text(path: Path, findings: Findings) -> Iterable[Label]:
-    if settings := yolo.settings_for(path):
-        return yolo.read(settings, path, findings)
+    if yolo.is_in_set(path):
+        return yolo.read(path, findings)
     try:
         text = parsing.read_text(path)
     except InputError as error:  # A readme may be in any encoding.
         raise NotLabelsError(str(error)) from None
-    if settings := yolo.guess_settings(text, path):
-        return yolo.read(settings, path, findings)
+    if yolo.reads_like(text):
+        return yolo.read(path, findings)
     return lists.read(text, path, findings)
 
 

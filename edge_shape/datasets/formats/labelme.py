@@ -27,7 +27,8 @@ def read(document: dict[str, Any], path: Path, findings: Findings) -> Iterator[L
     groups, boxes, others = defaultdict(list), list[tuple[object, Box]](), Counter[str]()
     with parsing.laid_out_as("LabelMe"):
         for shape in document["shapes"]:
-            kind, group = shape.get("shape_type") or "polygon", shape.get("group_id")
+            kind = parsing.folded(shape.get("shape_type") or "polygon").strip()
+            group = shape.get("group_id")
             if kind in ("point", "points"):
                 name = str(shape["label"]).strip()
                 groups[group] += [_Mark(name, xy) for xy in parsing.as_points(shape["points"])]

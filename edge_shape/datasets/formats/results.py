@@ -4,9 +4,8 @@ Its points are `x0,y0` and so on. Named points follow again as `NAME_x,NAME_y`.
 """
 
 import os
-import re
 from collections.abc import Iterator
-from itertools import count, pairwise, takewhile
+from itertools import count, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -38,12 +37,10 @@ def read(sheet: Sheet, path: Path, findings: Findings) -> Iterator[Label]:
     at = {plain_heading(cell): index for index, cell in reversed(list(enumerate(sheet.header)))}
     numbers = takewhile(lambda n: f"x{n}" in at and f"y{n}" in at, count())
     pairs = [(at[f"x{n}"], at[f"y{n}"]) for n in numbers]
-    named = {
-        from_text(x)[:-2]: (index, index + 1)
-        for index, (x, y) in enumerate(pairwise(sheet.header))
-        if index > pairs[-1][1] and re.fullmatch("(?is).+_x", x) and y[:-1] == x[:-1]
-    }
-    named = named if len(named) == len(pairs) else {}
+    named = _named_columns(sheet.header)
+    if named and len(named) != len(pairs):
+        findings.note(path, f"named columns left out: {len(named)} for {len(pairs)} points")
+        named = {}
     needed = max(at[heading] for heading in _HEADINGS - {"x0", "y0"}) + 1
     rows = []
     for line, row in sheet.rows:
@@ -77,6 +74,18 @@ def read(sheet: Sheet, path: Path, findings: Findings) -> Iterator[Label]:
                 names=tuple(named) or None,
                 frame=parsing.whole_number(row[at["frame"]]),
             )
+
+
+def _named_columns(header: Row) -> dict[str, tuple[int, int]]:
+    plain = list(map(plain_heading, header))
+    last = {heading: index for index, heading in enumerate(plain)}
+    # A point may be called `box` too.
+    box = plain.index("box_x") if "box_x" in last else None
+    return {
+        from_text(header[index])[:-1].rstrip("_ "): (index, last[f"{heading[:-1]}y"])
+        for index, heading in enumerate(plain)
+        if heading.endswith("_x") and f"{heading[:-1]}y" in last and index != box
+    }
 
 
 def _points(row: Row, pairs: list[tuple[int, int]]) -> Array:

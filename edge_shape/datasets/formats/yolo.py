@@ -32,61 +32,53 @@ _LINE = re.compile(r"\s*\d+(\.0*)?(\s+[01]?[.,]?\d+(e-\d+)?){4}(\s|$)")
 _VISIBLE = 2
 
 
-class YoloSettings(NamedTuple):
-    count: int
+class _Settings(NamedTuple):
+    point_count: int
     stride: int
     """How many numbers each point has: 2, or 3 with its visibility."""
     names: dict[str, tuple[str, ...]]
     """The points' names, by class."""
-    file: Path | None = None
     class_count: int = 1
 
 
-def settings_for(path: Path) -> YoloSettings | None:
-    """The settings from the nearest YAML file, if this file lies where they put the labels."""
-    folders = path.absolute().parents[:_LEVELS_ABOVE]
-    if path.name == "classes.txt" or not any(each.name.lower() == "labels" for each in folders):
-        return None
-    return _nearest_settings(path)
+def is_in_set(path: Path) -> bool:
+    """Whether a file lies where a set's YAML file puts the labels."""
+    folders = [folder.name.lower() for folder in path.absolute().parents[:_LEVELS_ABOVE]]
+    return path.name != "classes.txt" and "labels" in folders and bool(_settings_file(path))
 
 
-def guess_settings(text: str, path: Path) -> YoloSettings | None:
-    """The settings of a file that reads like YOLO's, though it lies elsewhere or has no YAML."""
-    first = next((line for line in text.splitlines() if line.strip()), "")
+def reads_like(text: str) -> bool:
+    """Whether a file opens with a class, a box in fractions, and then only numbers."""
+    first = text.lstrip().partition("\n")[0]
     if not _LINE.match(first) or re.search("[a-df-zA-Z]", first):
-        return None
-    if any(parsing.number(cell) > 1 for cell in first.split()[1:5]):
-        return None
-    if settings := _nearest_settings(path):
-        return settings
-    cells = first.split()[5:]
-    if not cells:
-        raise NotLabelsError("no landmarks: it holds YOLO boxes")
-    # With no visibility, points cannot be told from the outlines that YOLO stores the same way.
-    if len(cells) % 3 or not {parsing.number(cell) for cell in cells[2::3]} <= {0, 1, 2}:
-        raise NotLabelsError(
-            "YOLO labels need their data.yaml, with a line like kpt_shape: [17, 2]"
-        )
-    return YoloSettings(len(cells) // 3, 3, {})
+        return False
+    return all(parsing.number(cell) <= 1 for cell in first.split()[1:5])
 
 
 def has_point_count(file: Path, count: int) -> bool:
     """Whether the settings in this file suit the lines that `dumps` writes."""
-    return _settings(file, parsing.read_text(file))[:2] == (count, 3)
+    return _settings(parsing.read_text(file))[:2] == (count, 3)
 
 
-def read(settings: YoloSettings, path: Path, findings: Findings) -> Iterator[Label]:
+def read(path: Path, findings: Findings) -> Iterator[Label]:
+    lines, file = parsing.filled_lines(path), _settings_file(path)
+    settings = None if file else _guess_settings(lines[0][1].split()[5:])
+    if file:
+        with findings.at(file):
+            settings = _settings(parsing.read_text(file))
+    if settings is None:
+        return
     if settings.class_count > 1:
-        findings.note(settings.file, f"classes read as one: {settings.class_count}")
+        findings.note(file, f"classes read as one: {settings.class_count}")
     folder = _picture_folder(path.parent)
-    for row, line in parsing.filled_lines(path):
+    for row, line in lines:
         where = f"{path}, line {row}"
         with findings.at(where):
             kind, *cells = line.split()
             if len(cells) == 4:
                 findings.note(where, "left out because no point is marked")
                 continue
-            if len(cells) != (expected := 4 + settings.count * settings.stride):
+            if len(cells) != (expected := 4 + settings.point_count * settings.stride):
                 raise InputError(f"wrong count: {len(cells) + 1} numbers, not {expected + 1}")
             x, y, width, height = map(parsing.number, cells[:4])
             if max(x, y) > 2:
@@ -122,11 +114,20 @@ def _picture_folder(folder: Path) -> Path | None:
     return None
 
 
-def _nearest_settings(path: Path) -> YoloSettings | None:
+def _guess_settings(cells: list[str]) -> _Settings:
+    if not cells:
+        raise NotLabelsError("no landmarks: it holds YOLO boxes")
+    # With no visibility, points cannot be told from the outlines that YOLO stores the same way.
+    if len(cells) % 3 or not {parsing.number(cell) for cell in cells[2::3]} <= {0, 1, 2}:
+        raise NotLabelsError("YOLO labels need a data.yaml, with a line like kpt_shape: [17, 2]")
+    return _Settings(len(cells) // 3, 3, {})
+
+
+def _settings_file(path: Path) -> Path | None:
     for folder in path.absolute().parents[:_LEVELS_ABOVE]:
         for file in _yaml_files(folder, folder.stat().st_mtime_ns):
             if b"kpt_shape" in file.read_bytes():
-                return _settings(file, parsing.read_text(file))
+                return file
     return None
 
 
@@ -137,14 +138,14 @@ def _yaml_files(folder: Path, changed: int) -> list[Path]:
 
 
 @lru_cache(maxsize=8)
-def _settings(file: Path, text: str) -> YoloSettings:
+def _settings(text: str) -> _Settings:
     import yaml  # Not in the base install.
 
     try:
         document = yaml.load(text, yaml.BaseLoader)  # All strings: a point may be called `no`.
     except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"not valid YAML: {file}: {' '.join(str(error).split())}") from None
-    with parsing.laid_out_as(f"YOLO's settings, in {file.name}"):
+        raise InputError(f"not valid YAML: {' '.join(str(error).split())}") from None
+    with parsing.laid_out_as("YOLO's settings"):
         count, stride = map(int, document["kpt_shape"])
         if stride not in (2, 3):
             raise ValueError("kpt_shape must end in 2 or 3")
@@ -155,8 +156,8 @@ def _settings(file: Path, text: str) -> YoloSettings:
         if any(len(each) != count for each in names.values()):
             raise ValueError(f"kpt_names must list {count} points")
         classes = document.get("names")
-        return YoloSettings(
-            count, stride, names, file, 1 if isinstance(classes, str) else len(classes or "")
+        return _Settings(
+            count, stride, names, len(classes) if isinstance(classes, dict | list) else 1
         )
 
 
