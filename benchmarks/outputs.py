@@ -5,12 +5,13 @@ socket and the viewer of the preview. MQTT is timed if `--mqtt URL` names a brok
 """
 
 import argparse
+import json
 import socket
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from http.client import HTTPConnection
@@ -27,6 +28,7 @@ from edge_shape.runtime.result import Result
 from edge_shape.service.scene import Scene
 from edge_shape.sinks.outputs import output_sink
 from edge_shape.sinks.preview import PreviewSink
+from edge_shape.sinks.record import face_numbers
 from edge_shape.sinks.unix_socket import SocketSink, connect
 
 CASES = [(640, 480, 0), (640, 480, 1), (640, 480, 10), (3840, 2160, 200)]
@@ -74,6 +76,12 @@ def to_preview(info: ModelInfo, *, watched: bool) -> Iterator[Write]:
             yield write_and_view if watched else sink.write
 
 
+def numbers_by_json(result: Result) -> None:
+    """What `sinks/decimals.py` saves."""
+    if result.faces:
+        json.dumps(face_numbers(result.faces).astype(float).round(2).tolist())
+
+
 def milliseconds(output: Callable, frames: list[Frame], faces: list[Face], count: int) -> float:
     """Closing is counted too, since that is when a queue empties."""
     with ExitStack() as stack:
@@ -87,17 +95,20 @@ def milliseconds(output: Callable, frames: list[Frame], faces: list[Face], count
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mqtt", metavar="URL")
-    broker = parser.parse_args().mqtt
+    parser.add_argument("--text", action="store_true", help="leave out pictures and video")
+    options = parser.parse_args()
+    broker, files = options.mqtt, FILES[:2] if options.text else FILES
     cv2.setNumThreads(1)
     landmarker = Landmarker()
     with tempfile.TemporaryDirectory() as folder:
         info = landmarker.info
-        outputs = {end: partial(to_file, Path(folder, f"out{end}"), info) for end in FILES}
+        outputs = {end: partial(to_file, Path(folder, f"out{end}"), info) for end in files}
         outputs["socket, one reader"] = partial(to_socket, Path(folder, "socket"))
         if broker:
             outputs["MQTT"] = partial(to_broker, broker)
         outputs["preview, no viewer"] = partial(to_preview, info, watched=False)
         outputs["preview, each frame shown"] = partial(to_preview, info, watched=True)
+        outputs["the numbers alone, by `json`"] = partial(nullcontext, numbers_by_json)
         rows = {name: [name] for name in outputs}
         for width, height, face_count in CASES:
             scene, count = Scene(width, height, face_count), 30 if width < 1000 else 2

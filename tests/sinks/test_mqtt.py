@@ -3,6 +3,7 @@
 import json
 import re
 import socket
+import ssl
 from urllib.parse import quote
 
 import pytest
@@ -76,6 +77,21 @@ def test_discovery_ids_are_legal_and_distinct():
 def test_settings_that_cannot_work_are_refused(url, options, message):
     with pytest.raises(ConfigError, match=message):
         MqttSink(url, **options)
+
+
+def test_a_home_made_authority_is_not_held_to_python_3_13s_strict_rules(monkeypatch):
+    context = ssl.create_default_context()
+    context.verify_flags |= ssl.VERIFY_X509_STRICT
+    monkeypatch.setattr(ssl, "create_default_context", lambda **_: context)
+    MqttSink("mqtts://127.0.0.1")
+    assert not context.verify_flags & ssl.VERIFY_X509_STRICT
+    assert (context.verify_mode, context.check_hostname) == (ssl.CERT_REQUIRED, True)
+
+
+def test_the_sensor_of_release_0_1_keeps_its_identity():
+    topic = "homeassistant/sensor/edge_shape_home_hall_efabd5/faces/config"
+    config = json.loads(discovery_messages("home/hall", [])[topic])
+    assert config["unique_id"] == "edge_shape_home_hall_efabd5_faces"
 
 
 def test_a_live_run_goes_on_without_its_broker(closed_url, make_frame, eventually, caplog):

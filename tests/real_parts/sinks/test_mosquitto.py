@@ -7,7 +7,12 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
+import time
+from collections import defaultdict
 from contextlib import ExitStack, suppress
+from pathlib import Path
+from subprocess import PIPE
 
 import cv2
 import numpy as np
@@ -16,9 +21,11 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from edge_shape.errors import OutputError
-from edge_shape.runtime.result import Result
+from edge_shape.runtime.result import Counts, Event, Result
 from edge_shape.sinks.mqtt import MqttSink
+from edge_shape.sinks.sink import Content
 from tests.running import Running, wait_until
+from tests.visitor import write_visit
 
 pytestmark = pytest.mark.real_parts
 
@@ -107,25 +114,94 @@ def test_an_interval_thins_landmarks_but_not_changes(broker, make_frame, make_fa
     assert all(topic.startswith("hall/") for topic in heard)
 
 
-def test_home_assistant_finds_the_count_later(broker, make_frame, make_faces, eventually):
+def test_a_late_subscriber_finds_the_state(broker, make_frame, make_faces, eventually):
     early = broker.listen()
-    with MqttSink(broker.url) as sink:
+    with MqttSink(broker.url, names=["snout"]) as sink:
         eventually(lambda: sink.write(Result(make_frame(), make_faces(2))) or last(early, "faces"))
         late = broker.listen()
-        eventually(lambda: len(late.keys() - {"hall/landmarks"}) == 3)
-        (sensor,) = (json.loads(late[topic][0]) for topic in late if "homeassistant" in topic)
-        assert late[sensor["state_topic"]] == [b"2"]
-        assert late[sensor["availability_topic"]] == [b"online"]
+        state = [b"2", b'{"present":2,"facing":0}', b'["snout"]', b"online"]
+        eventually(
+            lambda: [last(late, it) for it in ("faces", "counts", "names", "status")] == state
+        )
         sink.source_away("unplugged")
         eventually(lambda: last(late, "status") == b"offline")
         sink.write(Result(make_frame(), []))
         eventually(lambda: (last(late, "status"), last(late, "faces")) == (b"online", b"0"))
 
 
+def test_events_wait_for_the_broker_and_go_without_points(
+    broker, make_frame, make_faces, eventually
+):
+    def write(*events):
+        sink.write(Result(make_frame(), make_faces(), events, Counts(1, 0, {"a/#": Counts(1, 1)})))
+
+    heard = broker.listen()
+    broker.process.send_signal(signal.SIGSTOP)
+    with MqttSink(broker.url, discovery=False, content=Content(events_only=True)) as sink:
+        write(Event("enter", 1), Event("enter", 1, "a/#"))
+        write(Event("nod", 1))
+        broker.process.send_signal(signal.SIGCONT)
+        eventually(lambda: write() or len(heard.get("hall/events", [])) == 2)
+    assert [json.loads(it)["type"] for it in heard["hall/events"]] == ["enter", "nod"]
+    assert json.loads(last(heard, "zones/a%2F%23/events"))["zone"] == "a/#"
+    assert heard["hall/zones/a%2F%23/counts"] == [b'{"present":1,"facing":1}']
+    assert not heard.keys() & {"hall/landmarks", "hall/faces"}
+
+
+@pytest.fixture
+def home_assistant(broker, tmp_path):
+    """Starts it, and gives a dictionary that fills with each entity's states."""
+    python = os.environ.get("HOME_ASSISTANT_PYTHON") or pytest.skip("no HOME_ASSISTANT_PYTHON")
+    script, states = Path(__file__).parents[1] / "home_assistant.py", defaultdict(list)
+
+    def read(lines):
+        for change in map(json.loads, lines):
+            states[change["entity"]].append(change)
+
+    def start():
+        command = [python, "-I", script, tmp_path, str(broker.port)]
+        process = stack.enter_context(
+            subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=log)
+        )
+        stack.callback(process.kill)
+        threading.Thread(target=read, args=[process.stdout], daemon=True).start()
+        return states
+
+    with ExitStack() as stack:
+        log = stack.enter_context((tmp_path / "log").open("w"))
+        yield start
+    assert "homeassistant.components" not in (tmp_path / "log").read_text()
+
+
+def test_home_assistant(broker, home_assistant, cli, portraits, tmp_path, eventually):
+    def values(entity, key="state"):
+        known = (it.get(key) for it in states[entity])
+        return [it for it in known if it not in (None, "unknown", "unavailable")]
+
+    film = write_visit(tmp_path / "visit.avi", portraits[1])
+    options = [film, "--mqtt", broker.url, "--events-only", "--zone=Tür {{1}}=0,0,120,120"]
+    # The device is announced before Home Assistant starts, and one of its zones then goes.
+    cli("run", *options, "--zone=till=120,0,120,120")
+    states = home_assistant()
+    eventually(lambda: len(states) == 12)
+    time.sleep(2)  # It subscribes to the entities' topics a moment after making them.
+    cli("run", *options)
+    eventually(lambda: values("event.hall_event", "event_type")[-1:] == ["leave"])
+    assert values("event.hall_event", "event_type") == ["enter", "nod", "shake", "leave"]
+    assert states["event.hall_event"][-1]["seconds"] == pytest.approx(7, abs=0.6)
+    assert values("event.hall_tur_1_event", "event_type") == ["enter", "leave"]
+    for prefix in ("hall", "hall_tur_1"):
+        assert values(f"binary_sensor.{prefix}_occupancy") == ["off", "on", "off"]
+        assert values(f"sensor.{prefix}_present") == ["0", "1", "0"]
+        assert values(f"sensor.{prefix}_facing") == ["0", "1", "0"]
+    eventually(lambda: states["sensor.hall_present"][-1]["state"] == "unavailable")
+    assert states["sensor.hall_till_present"][-1]["state"] is None
+
+
 def test_a_broker_that_drops_and_returns(broker, make_frame, make_faces, eventually, caplog):
     def reports(heard):
         sink.write(Result(make_frame(), make_faces()))
-        return len(heard) == 4 and last(heard, "status") == b"online"
+        return last(heard, "counts") and len(heard) == 8 and last(heard, "status") == b"online"
 
     before = broker.listen()
     with MqttSink(broker.url) as sink:
@@ -157,8 +233,8 @@ def test_sigterm_ends_a_file_run_whose_broker_is_frozen(broker, tmp_path):
         wait_until(lambda: "READY=1" in run.notices)
         broker.process.send_signal(signal.SIGSTOP)
         wait_until(lambda: not any(run.still_feeds_watchdog() for _ in range(10)))
-        assert run.stop() == 0
-    assert (tmp_path / "a.csv").exists()
+        assert run.stop() == 143
+    assert not (tmp_path / "a.csv").exists()
 
 
 def test_the_will_speaks_for_a_killed_device(broker, eventually):
