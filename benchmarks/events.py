@@ -19,11 +19,11 @@ GESTURES = {"nod": (1, 3), "shake": (3, 5)}
 
 
 def act(puppet: Puppet) -> Iterator[Array]:
-    """Two nods in a row, a shake, 5 s of a walker's sway, a glance aside and a long look down."""
+    """Two nods in a row, a shake, 5 s of a walker's bob, a glance aside and a long look down."""
     for t in np.arange(FPS * SECONDS) / FPS:
         yaw = 12 * swing(t, 3, 0.6, 2) + 25 * swing(t, 10, 2.4, 0.5)
         pitch = -20 * swing(t, 1, 1.2, 1) ** 2 - 22 * min(1, 2.5 * swing(t, 12, 5, 0.5))
-        sway = np.array([[1, 0, 8 * swing(t, 5, 1.1, 4.5)], [0, 1, 8 * swing(t, 5, 0.55, 9)]])
+        sway = np.array([[1, 0, 8 * swing(t, 5, 1.1, 2)], [0, 1, 8 * swing(t, 5, 0.55, 9)]])
         picture = puppet.posed(yaw, pitch, 32)
         yield cv2.warpAffine(picture, sway, picture.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
 

@@ -13,8 +13,8 @@ from edge_shape.runtime.tracking.events import Visits
 from edge_shape.runtime.tracking.gestures import count_swings
 
 
-def face(number=1, x=50, yaw=0, pitch=0, width=40):
-    points = np.array([[x - width / 2, 30], [x + width / 2, 70]], np.float32)
+def face(number=1, x=50, yaw=0, pitch=0, width=40, y=50):
+    points = np.add([[x, y]], [[-width / 2], [width / 2]])
     pose = Pose(yaw, pitch, 0)
     return Face(points, np.ones(2), 1.0, pose, number, Signals(facing=facing(pose)))
 
@@ -133,6 +133,17 @@ def test_neither_one_bad_pose_nor_a_tiny_faces_noise_is_a_nod():
     noise = random.Random(0).gauss
     assert not gestures(play(lambda t: [face(pitch=-30 * (1 < t < 1.04))], 3)[0])
     assert not gestures(play(lambda t: [face(pitch=noise(0, 4), width=11)], 30)[0])
+
+
+@pytest.mark.parametrize(("degrees", "expected"), [(8, ["nod"]), (0, []), (-8, [])])
+def test_a_tiny_face_nods_if_it_dips_with_its_pitch_but_not_if_it_bobs(degrees, expected):
+    noise = random.Random(0).gauss
+
+    def faces_at(t):
+        dip = swing(t, 1, 1.2, 1.5) ** 2
+        return [face(y=50 + 2 * dip, pitch=noise(0, 1.5) - degrees * dip, width=12)]
+
+    assert gestures(play(faces_at, 4)[0]) == expected
 
 
 def test_swings_are_counted_from_turning_points():

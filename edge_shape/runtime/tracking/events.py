@@ -59,7 +59,7 @@ class _Visit:
             if not stay.has_entered and stay.seen_seconds >= _ENTER_SECONDS:
                 stay.has_entered = True
                 yield Event("enter", self.id, zone)
-        gesture = face.pose and self._gestures.update(face.pose, box[2], now)
+        gesture = face.pose and self._gestures.update(face.pose, box, now)
         if gesture and self.stays[None].has_entered:
             yield Event(gesture.type, self.id)
 
