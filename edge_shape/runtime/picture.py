@@ -48,7 +48,7 @@ class Yuv420:
         if self.limited and self.matrix == BT601 and luma.shape == (rows, columns):
             return cv2.cvtColorTwoPlane(luma, cv2.merge((u, v)), cv2.COLOR_YUV2BGR_NV12)[inside]
         pixels = cv2.merge((luma[inside], _doubled(u)[inside], _doubled(v)[inside]))
-        return cv2.transform(pixels, _to_bgr(self.limited, self.matrix), pixels)
+        return cv2.transform(pixels, yuv_to_bgr(self.limited, self.matrix), pixels)
 
 
 Picture = Array | Yuv420
@@ -83,7 +83,7 @@ def _doubled(plane: Array) -> Array:
 
 
 @cache
-def _to_bgr(limited: bool, matrix: LumaWeights) -> Array:
+def yuv_to_bgr(limited: bool, matrix: LumaWeights) -> Array:
     """(3, 4): the affine map from Y, U and V."""
     red, blue = matrix
     to_blue, to_red = np.array([1, 2 - 2 * blue, 0]), np.array([1, 0, 2 - 2 * red])

@@ -1,21 +1,28 @@
 """A frame as people see it: the picture with its faces marked, and each one enlarged below."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
+from operator import itemgetter
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
 
 from edge_shape.runtime.face import Face
-from edge_shape.runtime.geometry import Array
+from edge_shape.runtime.geometry import Array, box_around
 from edge_shape.runtime.model_info import ModelInfo
+from edge_shape.runtime.picture import Picture, resized
 from edge_shape.sinks import drawing
+from edge_shape.sinks.canvas import clear, editing, paste
 from edge_shape.sinks.drawing import CAPTION_HEIGHT, GAP, Colour
 
 _LEAST_WIDTH = 640
 _TILE_SIDE = 200
 _LARGE_TILE_SIDE = 320
+_BELOW_TILE = CAPTION_HEIGHT + GAP // 2
+_HIDDEN_ERROR_RATIO, _HIDDEN_ERROR_SIDES = 3, 0.05
+"""A hidden point's error is over this many times the lower quartile, and this share of the side."""
 _LEGIBLE_SIDE = 28
 """On a smaller face the lines would run together, and hide it."""
 _BRACKETED_SIDE = 72
@@ -24,58 +31,86 @@ _BRACKETS = np.array([[0.45, 1], [1, 1], [1, 0.45]]) * np.array(
 )
 
 
-def annotate(
-    image: Array, faces: Sequence[Face], info: ModelInfo, *, one_row: bool = False
-) -> Array:
-    """The annotated BGR picture. A small one is enlarged by a whole factor, and none is shrunk.
+class Layout(NamedTuple):
+    """A small picture is enlarged by a whole factor, and none is shrunk. Sides are in pixels."""
 
-    With `one_row` the strip of tiles has one height whatever is in it, so a video keeps its size,
-    and both sides are even, so that the frame need not be copied to pad it.
-    """
-    zoom = math.ceil(_LEAST_WIDTH / max(image.shape[:2]))
-    height, picture_width = (side * zoom for side in image.shape[:2])
-    width = max(picture_width, 2 * _TILE_SIDE)
-    most = round(width / _TILE_SIDE) + 1
-    if one_row:
-        columns = min(most, 10)
-    else:
-        # A few faces get larger tiles, so that they fill their row.
-        columns = min(max(len(faces), min(round(width / _LARGE_TILE_SIDE), 6)), most)
-    side = (width - GAP) // columns - GAP
-    step = side + CAPTION_HEIGHT + GAP // 2
-    rows = 1 if one_row else math.ceil(len(faces) / columns)
-    size = width, height + (GAP + rows * step if rows else 0)
-    canvas = drawing.blank(*(length + length % 2 * one_row for length in size))
-    inset = (width - picture_width) // 2
-    view, strip = canvas[:height, inset : inset + picture_width], canvas[height + GAP :, GAP:]
-    picture = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
-    cv2.resize(picture, (picture_width, height), view, interpolation=cv2.INTER_NEAREST)
+    zoom: int
+    size: tuple[int, int]
+    columns: int
+    rows: int
+    tile_side: int
 
-    is_crowded = len(faces) > rows * columns
-    if is_crowded:
-        # Two rows of smaller tiles, with no captions.
-        step = (step + GAP // 2) // 2
-        side = step - GAP
-    cards = _cards(strip, side, step)
-    numbered = [(face.id or place, face) for place, face in enumerate(faces, 1)]
-    for number, face in sorted(numbered, key=lambda pair: pair[0]):
-        colour = drawing.PALETTE[(number - 1) % len(drawing.PALETTE)]
-        _mark(view, (face.points + 0.5) * zoom - 0.5, number, info, colour)
-        if (card := next(cards, None)) is None:
-            continue
-        card[:side] = drawing.face_tile(image, face.points, info.contours, size=side)
-        if is_crowded:
-            _badge(card, number, 0, 0, colour)
+    @classmethod
+    def of(cls, image: Picture, face_count: int | None = None) -> Self:
+        """Without a count the strip has one row and both sides are even, as a video needs."""
+        zoom = math.ceil(_LEAST_WIDTH / max(image.shape[:2]))
+        height, width = image.shape[0] * zoom, max(image.shape[1] * zoom, 2 * _TILE_SIDE)
+        most = round(width / _TILE_SIDE) + 1
+        if face_count is None:
+            columns, rows, width = min(most, 10), 1, width + width % 2
         else:
-            end = _badge(card, number, 0, side + 8, colour)
-            drawing.write_text(card, _size(face, info), end + 7, side + 20, scale=0.42)
+            # A few faces get larger tiles, so that they fill their row.
+            columns = min(max(face_count, min(round(width / _LARGE_TILE_SIDE), 6)), most)
+            rows = math.ceil(face_count / columns)
+        side = ((width - GAP) // columns - GAP) & -2
+        if rows:
+            height += height % 2 + GAP + rows * (side + _BELOW_TILE)
+        return cls(zoom, (width, height), columns, rows, side)
+
+
+def annotate(image: Picture, faces: Sequence[Face], info: ModelInfo) -> Array:
+    """The annotated BGR picture, with a tile for every face."""
+    layout = Layout.of(image, len(faces))
+    canvas = drawing.blank(*layout.size)
+    annotate_onto(canvas, layout, image, faces, info)
     return canvas
 
 
-def _cards(strip: Array, side: int, step: int) -> Iterator[Array]:
-    tops = range(0, strip.shape[0] - side + 1, step)
-    lefts = range(0, strip.shape[1] - side + 1, side + GAP)
-    return (strip[top : top + step, left : left + side] for top, left in product(tops, lefts))
+def annotate_onto(
+    canvas: Picture, layout: Layout, image: Picture, faces: Sequence[Face], info: ModelInfo
+) -> None:
+    """Draw all of a canvas that has the layout's size."""
+    zoom, side = layout.zoom, layout.tile_side
+    height, width = (length * zoom for length in image.shape[:2])
+    inset, strip = (layout.size[0] - width) // 2 & -2, height + height % 2
+    clear(canvas, 0 if layout.size[0] > width else height)
+    enlarged = image if zoom == 1 else resized(image, (width, height), cv2.INTER_NEAREST)
+    paste(canvas, enlarged, inset, 0)
+
+    numbered = sorted(
+        ((face.id or place, face) for place, face in enumerate(faces, 1)), key=itemgetter(0)
+    )
+    faint = [_hidden_points(face) for _, face in numbered]
+    for (number, face), hidden in zip(numbered, faint, strict=True):
+        points = (face.points + 0.5) * zoom + (inset - 0.5, -0.5)
+        _mark(canvas, (inset + width, height), points, hidden, number, info)
+
+    step, is_crowded = side + _BELOW_TILE, len(faces) > layout.rows * layout.columns
+    if is_crowded:
+        # Two rows of smaller tiles, with no captions.
+        step = (step + GAP // 2) // 2 & -2
+        side = step - GAP
+    tops = range(strip + GAP, layout.size[1] - side + 1, step)
+    lefts = range(GAP, layout.size[0] - side + 1, side + GAP)
+    for (number, face), hidden, (top, left) in zip(
+        numbered, faint, product(tops, lefts), strict=False
+    ):
+        card = drawing.blank(side, side if is_crowded else side + CAPTION_HEIGHT)
+        card[:side] = drawing.face_tile(image, face.points, info.contours, size=side, faint=hidden)
+        end = _badge(card, number, 0, 0 if is_crowded else side + 8)
+        if not is_crowded:
+            drawing.write_text(card, _size(face, info), end + 7, side + 20, scale=0.42)
+        paste(canvas, card, left, top)
+
+
+def _hidden_points(face: Face) -> set[int]:
+    """Those that the model only guesses at, such as a profile's far side, by their errors."""
+    errors = face.errors.tolist()
+    limit = _HIDDEN_ERROR_RATIO * sorted(errors)[len(errors) // 4]
+    if max(errors) <= limit:
+        return set()
+    limit = max(limit, _HIDDEN_ERROR_SIDES * max(face.box[2:]))
+    return {index for index, error in enumerate(errors) if error > limit}
 
 
 def _size(face: Face, info: ModelInfo) -> str:
@@ -85,27 +120,46 @@ def _size(face: Face, info: ModelInfo) -> str:
     return f"eyes {distance:.{1 if distance < 9.95 else 0}f} px apart"
 
 
-def _mark(view: Array, points: Array, number: int, info: ModelInfo, colour: Colour) -> None:
+def _mark(
+    canvas: Picture,
+    size: tuple[int, int],
+    points: Array,
+    hidden: set[int],
+    number: int,
+    info: ModelInfo,
+) -> None:
+    """Draw on a face, within the picture's own part of the canvas."""
     # A large picture is seen shrunk, so its marks are heavier.
-    weight = max(1, round(max(view.shape[:2]) / 1400))
-    low, high = points.min(0), points.max(0)
-    side, centre = float((high - low).max()), (low + high) / 2
+    weight = max(1, round(max(size) / 1400))
+    x, y, width, height = box_around(points).tolist()
+    side, x, y = max(width, height), x + width / 2, y + height / 2
     reach = side * 0.7 + 3
-    if side >= _LEGIBLE_SIDE:
-        drawing.draw_shape(view, points, info.contours)
-    if side < _BRACKETED_SIDE * weight:
-        for ring in range(2 * weight):
-            corners = np.rint(centre + _BRACKETS * (reach + ring)).astype(np.int32)
-            cv2.polylines(view, list(corners), False, colour)
-    left, top = np.rint(centre - reach - 2 * weight + 1).astype(int).tolist()
-    _badge(view, number, max(left, 0), max(top - 18 * weight, 0), colour, weight)
+    badge_x = max(round(x - reach) - 2 * weight + 1, 0)
+    badge_y = max(round(y - reach) - 20 * weight + 1, 0)
+    left, top = max(badge_x - 1, 0) & -2, badge_y & -2
+    right = max(math.ceil(x + reach) + 2 * weight + 1, badge_x + 12 * weight * len(f" {number}"))
+    bottom = max(math.ceil(y + reach) + 2 * weight + 1, badge_y + 16 * weight)
+    with editing(canvas, left, top, min(right, size[0]), min(bottom, size[1])) as part:
+        if not part.size:
+            return
+        if side >= _LEGIBLE_SIDE:
+            drawing.draw_shape(part, points - (left, top), info.contours, faint=hidden)
+        if side < _BRACKETED_SIDE * weight:
+            for ring in range(2 * weight):
+                corners = np.rint(_BRACKETS * (reach + ring) + (x - left, y - top))
+                cv2.polylines(part, list(corners.astype(np.int32)), False, _colour(number))
+        _badge(part, number, badge_x - left, badge_y - top, weight)
 
 
-def _badge(view: Array, number: int, left: int, top: int, colour: Colour, weight: int = 1) -> int:
+def _colour(number: int) -> Colour:
+    return drawing.PALETTE[(number - 1) % len(drawing.PALETTE)]
+
+
+def _badge(view: Array, number: int, left: int, top: int, weight: int = 1) -> int:
     """Draw a face's number on its colour, and return the x at which that ends."""
     text, scale = str(number), 0.4 * weight
     right, bottom = left + drawing.text_width(text, scale) + 7 * weight, top + 15 * weight
-    cv2.rectangle(view, (left, top), (right, bottom), colour, cv2.FILLED)
+    cv2.rectangle(view, (left, top), (right, bottom), _colour(number), cv2.FILLED)
     baseline = bottom - 3 * weight
     drawing.write_text(view, text, left + 4 * weight, baseline, drawing.BACKGROUND, scale=scale)
     return right

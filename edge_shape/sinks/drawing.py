@@ -4,12 +4,15 @@ Canvases are BGR uint8, and (0, 0) is the centre of the top-left pixel, as every
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
+from functools import lru_cache
+from itertools import chain, groupby
 
 import cv2
 import numpy as np
 
 from edge_shape.runtime.geometry import Array, box_around
+from edge_shape.runtime.picture import Picture, to_bgr
 
 Colour = tuple[int, int, int]
 Contours = Sequence[Sequence[int]]
@@ -30,58 +33,77 @@ _FRACTION_BITS = 4
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _DOTTED_SIDE = 72
 """On a smaller shape, dots would hide the lines that join them."""
+_FAINT = 70
 _TILE_EXTENT = 1.45
 _TILE_BRIGHTNESS = 0.84
 """Slightly dimmed, so that the points stand out on pale skin."""
 
 
-def to_bgr(image: Array) -> Array:
-    """A new BGR array from a grey or BGR one."""
-    return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image.copy()
-
-
 def draw_shape(
-    canvas: Array, points: Array, contours: Contours = (), colour: Colour = MINT
+    canvas: Array,
+    points: Array,
+    contours: Contours = (),
+    colour: Colour = MINT,
+    faint: Set[int] = frozenset(),
 ) -> None:
-    """Draw points (n, 2) as dots, joined along `contours`. NaN points are left out."""
-    known: Array = np.isfinite(points[:, 0] + points[:, 1])
-    missing = {index for index, is_known in enumerate(known.tolist()) if not is_known}
-    if len(missing) == len(points):
-        return
-    if missing:
+    """Draw points (n, 2) as dots, joined along `contours`. NaN points are left out.
+
+    The points numbered in `faint`, and the lines to them, are only hinted at.
+    """
+    missing: Set[int] = set()
+    if not math.isfinite(points.sum()):
+        known = np.isfinite(points).all(1)
+        if not known.any():
+            return
+        missing = set(np.flatnonzero(~known).tolist())
         points = np.where(known[:, None], points, points[known][0])
-    low, high = points.min(0), points.max(0)
-    side = float((high - low).max())
+    xs, ys = points.T.tolist()
+    side = max(max(xs) - min(xs), max(ys) - min(ys))
     weight = max(1.0, side / 180)
-    margin = 4 * weight
-    left, top = np.maximum(low - margin, 0).astype(int)
-    right, bottom = np.maximum(high + margin + 1, 0).astype(int)
+    left, top = (int(max(min(it) - 4 * weight, 0)) for it in (xs, ys))
+    right, bottom = (int(max(max(it) + 4 * weight + 1, 0)) for it in (xs, ys))
     region = canvas[top:bottom, left:right]
     if not region.size:
         return
-    fine = (points - (left, top) + 0.5) * _OVERSAMPLING - 0.5
-    fixed = np.rint(fine * 2**_FRACTION_BITS).astype(np.int32)
+    unit = _OVERSAMPLING * 2**_FRACTION_BITS
+    origin = np.array([left, top]) - 0.5 + 0.5 / _OVERSAMPLING
+    fixed = np.rint((points - origin) * unit).astype(np.int32)
     height, width = region.shape[:2]
     mask = np.zeros((height * _OVERSAMPLING, width * _OVERSAMPLING), np.uint8)
-    lines = [fixed.take(run, 0) for run in contours if missing.isdisjoint(run)]
-    cv2.polylines(mask, lines, False, 235, round(1.4 * weight), cv2.LINE_AA, _FRACTION_BITS)
-    undotted = missing.union(*contours) if side < _DOTTED_SIDE else missing
-    dotted = [index for index in range(len(points)) if index not in undotted]
-    # A stroke from a point to itself is a round dot, and one call draws them all.
-    dots = list(np.repeat(fixed[dotted, None], 2, axis=1))
+    undotted = set(missing).union(*contours) if side < _DOTTED_SIDE else missing
     dot = round(weight * (5 if side > 120 else 4) * (1 if contours else 1.5))
-    cv2.polylines(mask, dots, False, 255, dot, cv2.LINE_AA, _FRACTION_BITS)
+
+    def stroke(left_out: Set[int], level: int) -> None:
+        lines = [fixed.take(run, 0) for run in _runs(contours, left_out)]
+        line = round(1.4 * weight)
+        cv2.polylines(mask, lines, False, 0.92 * level, line, cv2.LINE_AA, _FRACTION_BITS)
+        if dotted := list(set(range(len(points))) - undotted - left_out):
+            # A stroke from a point to itself is a round dot, and one call draws them all.
+            dots = list(fixed.take(dotted, 0)[:, None].repeat(2, 1))
+            cv2.polylines(mask, dots, False, level, dot, cv2.LINE_AA, _FRACTION_BITS)
+
+    if faint:
+        stroke(missing, _FAINT)
+    stroke(missing | faint, 255)
     _paint(region, cv2.resize(mask, (width, height), interpolation=cv2.INTER_AREA), colour)
+
+
+def _runs(contours: Contours, left_out: Set[int]) -> Contours:
+    """The contours, broken at the points that are left out."""
+    if not left_out:
+        return contours
+    pieces = (groupby(contour, left_out.__contains__) for contour in contours)
+    return [list(run) for is_out, run in chain.from_iterable(pieces) if not is_out]
 
 
 def _paint(region: Array, cover: Array, colour: Colour) -> None:
     """Lay colour on through a mask, over a soft shadow that keeps it legible on pale skin."""
     shade = cv2.bitwise_not(cv2.max(cover, cv2.blur(cover, (3, 3))))
     ink = cv2.merge([cv2.convertScaleAbs(cover, alpha=level / 255) for level in colour])
-    region[:] = cv2.add(cv2.multiply(region, to_bgr(shade), scale=1 / 255), ink)
+    region[:] = cv2.add(cv2.multiply(region, cv2.merge([shade] * 3), scale=1 / 255), ink)
 
 
-def enlarge(image: Array, points: Array, size: int = 192) -> tuple[Array, float, Array]:
+def enlarge(image: Picture, points: Array, size: int = 192) -> tuple[Array, float, Array]:
     """The (size, size) view round points (n, 2), and the `scale` and `shift` that lead into it.
 
     A point `p` of the picture lies at `p * scale + shift`. Enlarged pixels stay square, so the
@@ -109,20 +131,21 @@ def enlarge(image: Array, points: Array, size: int = 192) -> tuple[Array, float,
 
 
 def face_tile(
-    image: Array,
+    image: Picture,
     points: Array,
     contours: Contours = (),
     *,
     size: int = 192,
     colour: Colour = MINT,
     truth: Array | None = None,
+    faint: Set[int] = frozenset(),
 ) -> Array:
     """One enlarged face (size, size, 3) with its points. `truth` is drawn under them in amber."""
     tile, scale, shift = enlarge(image, points if truth is None else truth, size)
     tile = cv2.convertScaleAbs(tile, alpha=_TILE_BRIGHTNESS)
     if truth is not None:
         draw_shape(tile, truth * scale + shift, contours, AMBER)
-    draw_shape(tile, points * scale + shift, contours, colour)
+    draw_shape(tile, points * scale + shift, contours, colour, faint)
     return tile
 
 
@@ -140,6 +163,7 @@ def write_text(
     return left + text_width(text, scale)
 
 
+@lru_cache(256)
 def text_width(text: str, scale: float = 0.45) -> int:
     return int(cv2.getTextSize(text, _FONT, scale, 1)[0][0])
 

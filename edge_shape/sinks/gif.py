@@ -14,7 +14,7 @@ from edge_shape.files import replacing
 from edge_shape.runtime.model_info import ModelInfo
 from edge_shape.runtime.result import Result
 from edge_shape.sinks.sink import Sink, writing
-from edge_shape.sinks.video import Footage
+from edge_shape.sinks.video import Footage, Timeline
 
 _TRAILER = b";"
 _LEAST_DELAY = 2
@@ -27,7 +27,7 @@ class Gif(Sink):
     def __init__(self, path: Path, info: ModelInfo, frame_rate: float) -> None:
         self._path, self._frame_rate = path, frame_rate
         self._footage = Footage(info)
-        self._count = self._elapsed = 0
+        self._timeline, self._elapsed = Timeline(frame_rate), 0
 
     def open(self, stack: ExitStack) -> None:
         partial = stack.enter_context(replacing(self._path))
@@ -35,11 +35,14 @@ class Gif(Sink):
         stack.push(lambda kind, *_: self._finish() if kind is None else None)
 
     def write(self, result: Result) -> None:
-        self._count += 1
-        delay = round(100 * self._count / self._frame_rate) - self._elapsed
+        delay = (
+            round(100 * (self._timeline.place(result.frame) + 1) / self._frame_rate) - self._elapsed
+        )
         if delay < _LEAST_DELAY and self._elapsed:
             return
-        colours = cv2.cvtColor(self._footage.draw(result.frame, result.faces), cv2.COLOR_BGR2RGB)
+        colours = cv2.cvtColor(
+            self._footage.draw(result.frame, result.faces)[:, :], cv2.COLOR_BGR2RGB
+        )
         still = Image.fromarray(colours).quantize(method=Image.Quantize.FASTOCTREE)
         delay = max(delay, _LEAST_DELAY)
         header = [] if self._elapsed else GifImagePlugin.getheader(still, info={"loop": 0})[0]
@@ -49,6 +52,6 @@ class Gif(Sink):
         self._elapsed += delay
 
     def _finish(self) -> None:
-        if not self._count:
+        if not self._elapsed:
             raise OutputError(f"{self._path} was not written: there were no frames")
         self._file.write(_TRAILER)

@@ -1,14 +1,17 @@
 """Files for a live source, which never outgrow a cap."""
 
+import json
 import logging
 import os
 import re
 from abc import abstractmethod
-from contextlib import ExitStack
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from itertools import count
 from pathlib import Path
 
 from edge_shape.errors import ConfigError, OutputError
-from edge_shape.files import follow_links
+from edge_shape.files import follow_links, replacing
 from edge_shape.runtime.result import Result
 from edge_shape.sinks.sink import Sink, writing
 from edge_shape.sinks.text import TextFormat, write_whole
@@ -50,13 +53,15 @@ class RotatingFile(LiveFile):
     """The newest part has the plain name, and older ones are NAME.000001.EXT and so on upwards.
 
     Numbers rather than times, since a device's clock may jump. A file left by an earlier run
-    becomes a part too, once there is a result to write.
+    becomes a part too, once there is a result to write. A hidden ledger lists the parts with
+    their sizes, and no file is deleted that it does not list, whatever its name.
     """
 
     def __init__(self, path: Path, max_bytes: int) -> None:
         super().__init__(path)
         self.part_bytes = max_bytes // _PARTS
         self._max_bytes = max_bytes
+        self._ledger = self.path.with_name(f".{self.path.name}.parts")
 
     def open(self, stack: ExitStack) -> None:
         super().open(stack)
@@ -73,18 +78,41 @@ class RotatingFile(LiveFile):
     def rotate(self, least_room: int = 0) -> None:
         """Free the plain name, and delete the oldest parts to make room for a new one."""
         self.end_part()
-        stem, suffix = self.path.stem, self.path.suffix
-        pattern = re.compile(rf"{re.escape(stem)}\.(\d{{6,}}){re.escape(suffix)}")
-        matches = (pattern.fullmatch(path.name) for path in self.path.parent.iterdir())
-        parts = {int(match[1]): self.path.with_name(match[0]) for match in matches if match}
-        if self.path.exists() and self.path.stat().st_size:
-            number = max(parts, default=0) + 1
-            parts[number] = self.path.rename(self.path.with_name(f"{stem}.{number:06}{suffix}"))
-        total = max(self.part_bytes, least_room)
-        for number in sorted(parts, reverse=True):
-            total += parts[number].stat().st_size
-            if total > self._max_bytes:
-                parts[number].unlink()
+        parts = self._read_ledger()
+        size = self.path.stat().st_size if self.path.exists() else 0
+        number = self._next_number(parts)
+        room = self._max_bytes - max(self.part_bytes, least_room) - size
+        for older in sorted(parts, reverse=True):
+            room -= parts[older]
+            if room < 0:
+                self._part(older).unlink()
+                del parts[older]
+        if size:
+            # Listed before it is renamed, so that a crash leaves no part that is never deleted.
+            with replacing(self._ledger) as partial:
+                partial.write_text(json.dumps(parts | {number: size}))
+            self.path.rename(self._part(number))
+
+    def _part(self, number: int) -> Path:
+        return self.path.with_name(f"{self.path.stem}.{number:06}{self.path.suffix}")
+
+    def _read_ledger(self) -> dict[int, int]:
+        """The sizes by number of the parts that are still as we left them."""
+        listed, parts = {}, {}
+        with suppress(FileNotFoundError, ValueError, TypeError):
+            listed = dict(json.loads(self._ledger.read_bytes()))
+        for number, size in listed.items():
+            with suppress(FileNotFoundError, ValueError):
+                if self._part(int(number)).lstat().st_size == size:
+                    parts[int(number)] = size
+        return parts
+
+    def _next_number(self, parts: Iterable[int]) -> int:
+        """Past our own, and past other files that would sort among them."""
+        pattern = rf"{re.escape(self.path.stem)}\.(0\d{{5}}){re.escape(self.path.suffix)}"
+        alike = (re.fullmatch(pattern, path.name) for path in self.path.parent.iterdir())
+        last = max([0, *parts, *(int(match[1]) for match in alike if match)])
+        return next(it for it in count(last + 1) if not os.path.lexists(self._part(it)))
 
 
 class RotatingText(RotatingFile):

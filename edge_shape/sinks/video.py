@@ -1,8 +1,9 @@
 """Annotated video."""
 
+import math
 import shutil
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import cv2
@@ -11,21 +12,21 @@ from edge_shape.errors import OutputError
 from edge_shape.files import replacing
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.frame import Frame
-from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.model_info import ModelInfo
+from edge_shape.runtime.picture import BT601, Yuv420, resized
 from edge_shape.runtime.result import Result
-from edge_shape.sinks import drawing
-from edge_shape.sinks.annotate import annotate
+from edge_shape.sinks.annotate import Layout, annotate_onto
+from edge_shape.sinks.canvas import clear, new_planes, paste
+from edge_shape.sinks.encoder import Encoder
 from edge_shape.sinks.rotation import RotatingFile
-from edge_shape.sinks.sink import Sink
-
-# OpenCV's wheels have no H.264 encoder.
-_CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG", ".webm": "VP80"}
+from edge_shape.sinks.sink import Sink, writing
 
 _LARGEST_SIDE = 4096
-_LONGEST_GAP_SECONDS = 0.25
+_LONGEST_GAP_SECONDS = 2.0
 _CLOSING_BYTES = 4_000_000
 """A part that cannot be finished may not play, so it is closed while this much is still free."""
+_INDEX_BYTES, _INDEX_BYTES_A_FRAME = 8000, 40
+"""At most, what a container adds."""
 
 
 class Footage:
@@ -33,25 +34,48 @@ class Footage:
 
     def __init__(self, info: ModelInfo) -> None:
         self._info = info
-        self._size: tuple[int, int] | None = None
+        self._canvas: Yuv420 | None = None
 
-    def draw(self, frame: Frame, faces: Sequence[Face]) -> Array:
-        picture = annotate(frame.image[:, :], faces, self._info, one_row=True)
-        height, width = picture.shape[:2]
-        if self._size is None:
+    def draw(self, frame: Frame, faces: Sequence[Face]) -> Yuv420:
+        """The picture is good until the next call, which draws over it."""
+        image, layout = frame.image, Layout.of(frame.image)
+        width, height = layout.size
+        if self._canvas is None:
             scale = min(1, _LARGEST_SIDE / max(width, height))
-            # Colour is stored for pairs of pixels.
-            self._size = (int(width * scale) + 1) // 2 * 2, (int(height * scale) + 1) // 2 * 2
-        if (width, height) == self._size:
-            return picture
-        scale = min(self._size[0] / width, self._size[1] / height)
-        if scale < 1:
-            width, height = max(1, int(width * scale)), max(1, int(height * scale))
-            picture = cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA)
-        canvas = drawing.blank(*self._size)
-        left, top = (self._size[0] - width) // 2, (self._size[1] - height) // 2
-        canvas[top : top + height, left : left + width] = picture
+            matrix = image.matrix if isinstance(image, Yuv420) else BT601
+            self._canvas = new_planes(_even(width * scale), _even(height * scale), matrix)
+        canvas, (rows, columns, _) = self._canvas, self._canvas.shape
+        if layout.size == (columns, rows):
+            annotate_onto(canvas, layout, image, faces, self._info)
+            return canvas
+        picture = new_planes(width, height, canvas.matrix)
+        annotate_onto(picture, layout, image, faces, self._info)
+        scale = min(columns / width, rows / height, 1)
+        width, height = _even(width * scale), _even(height * scale)
+        clear(canvas)
+        left, top = (columns - width) // 2 & -2, (rows - height) // 2 & -2
+        paste(canvas, resized(picture, (width, height), cv2.INTER_AREA), left, top)
         return canvas
+
+
+def _even(length: float) -> int:
+    """Colour is stored for pairs of pixels."""
+    return max(2 * round(length / 2), 2)
+
+
+class Timeline:
+    """When to show each frame, counted in frame times. Several files play one after another."""
+
+    def __init__(self, frame_rate: float) -> None:
+        self._frame_rate = frame_rate
+        self._origin = 0.0
+        self.tick = -1
+
+    def place(self, frame: Frame) -> int:
+        if frame.index == 0 or self.tick < 0:
+            self._origin = frame.seconds * self._frame_rate - (self.tick + 1)
+        self.tick = max(round(frame.seconds * self._frame_rate - self._origin), self.tick + 1)
+        return self.tick
 
 
 class Video(Sink):
@@ -61,39 +85,32 @@ class Video(Sink):
 
     def __init__(self, path: Path, info: ModelInfo, frame_rate: float) -> None:
         self._path, self._frame_rate = path, frame_rate
-        self._footage = Footage(info)
-        self._writer: cv2.VideoWriter | None = None
-        self._count = 0
+        self._footage, self._timeline = Footage(info), Timeline(frame_rate)
+        self._encoder: Encoder | None = None
 
     def open(self, stack: ExitStack) -> None:
         self._partial = stack.enter_context(replacing(self._path))
-        self._partial.touch()
-        stack.push(lambda kind, *_: self._finish(check=kind is None))
+        stack.push(lambda kind, *_: self._finish() if kind is None else self._abandon())
 
     def write(self, result: Result) -> None:
         picture = self._footage.draw(result.frame, result.faces)
-        self._writer = self._writer or _start(self._partial, picture, self._frame_rate, self._path)
-        self._writer.write(picture)
-        self._count += 1
+        with writing(self._path):
+            if self._encoder is None:
+                self._encoder = Encoder(self._partial, picture, self._frame_rate, live=False)
+            self._encoder.write(picture, self._timeline.place(result.frame))
 
-    def _finish(self, *, check: bool) -> None:
-        if self._writer:
-            self._writer.release()
-        if not check:
-            return
-        if not self._count:
+    def _finish(self) -> None:
+        if self._encoder is None:
             raise OutputError(f"{self._path} was not written: there were no frames")
-        # OpenCV does not report a failed write. So see that there is still room, and read it back.
-        size = self._partial.stat().st_size
-        with self._partial.open("ab", buffering=0) as file:
-            file.write(b"\0")
-            file.truncate(size)
-        if _stored_frames(self._partial) < self._count:
-            raise OutputError(f"cannot write {self._path}: it was cut short; is the disk full?")
+        self._encoder.close()
+
+    def _abandon(self) -> None:
+        with suppress(OSError, OutputError):
+            self._finish()
 
 
 class RotatingVideo(RotatingFile):
-    """For a live source. Frames are repeated or left out so that it plays at the true speed."""
+    """For a live source. It plays at the true speed, but for the times when the source was away."""
 
     draws = True
 
@@ -101,59 +118,41 @@ class RotatingVideo(RotatingFile):
         super().__init__(path, max_bytes)
         self._frame_rate = frame_rate
         self._footage = Footage(info)
-        self._writer: cv2.VideoWriter | None = None
-        self._due = 0.0
-        self._size = self._largest_step = 0
+        self._encoder: Encoder | None = None
+        self._shown_at = -math.inf
+        self._tick = self._largest_frame = 0
 
     def store(self, result: Result) -> None:
-        frame = result.frame
-        if abs(frame.seconds - self._due) > max(_LONGEST_GAP_SECONDS, 2 / self._frame_rate):
-            self._due = frame.seconds
-        copies = round((frame.seconds - self._due) * self._frame_rate) + 1
-        if copies < 1:
+        gap = result.frame.seconds - self._shown_at
+        if abs(gap) > max(_LONGEST_GAP_SECONDS, 2 / self._frame_rate):
+            ticks, self._shown_at = 1, result.frame.seconds
+        elif (ticks := round(gap * self._frame_rate)) < 1:
             return
-        self._due += copies / self._frame_rate
+        else:
+            self._shown_at += ticks / self._frame_rate
         if shutil.disk_usage(self.path.parent).free < _CLOSING_BYTES:
             self.end_part()
             raise OutputError(f"cannot write {self.path}: the disk is almost full")
-        picture = self._footage.draw(frame, result.faces)
-        for _ in range(copies):
-            if self._writer is None or self._is_full():
-                self.rotate(self._largest_step * 2)
-                self._writer = _start(self.path, picture, self._frame_rate, self.path)
-                self._size = 0
-            self._writer.write(picture)
+        picture = self._footage.draw(result.frame, result.faces)
+        self._tick += ticks
+        if self._encoder is None or self._is_full(self._encoder):
+            self.rotate(2 * self._largest_frame)
+            self._encoder, self._tick = Encoder(self.path, picture, self._frame_rate, live=True), 0
+        try:
+            self._encoder.write(picture, self._tick)
+        except OSError:
+            self.end_part()
+            raise
 
-    def _is_full(self) -> bool:
-        """FFmpeg holds data back and adds an index at the end, so room is left for both."""
-        if not self.path.exists():
-            return True
-        size = self.path.stat().st_size
-        self._largest_step = max(self._largest_step, size - self._size)
-        self._size = size
-        has_frames = size > self._largest_step / 2
-        return has_frames and size + 2 * self._largest_step > 0.9 * self.part_bytes
+    def _is_full(self, encoder: Encoder) -> bool:
+        self._largest_frame = max(self._largest_frame, encoder.largest_frame)
+        container = _INDEX_BYTES + _INDEX_BYTES_A_FRAME * self._tick
+        is_full = encoder.size + container + 2 * self._largest_frame > self.part_bytes
+        return is_full or not self.path.exists()
 
     def end_part(self) -> None:
-        writer, self._writer = self._writer, None
-        if writer:
-            writer.release()
-
-
-def _start(path: Path, picture: Array, frame_rate: float, name: Path) -> cv2.VideoWriter:
-    codec = cv2.VideoWriter.fourcc(*_CODECS[path.suffix.lower()])
-    height, width = picture.shape[:2]
-    # MPEG-4 cannot store a rate such as 29.97002997 exactly.
-    rate = round(frame_rate, 2)
-    writer = cv2.VideoWriter(str(path), cv2.CAP_FFMPEG, codec, rate, (width, height))
-    if not writer.isOpened():
-        raise OutputError(f"cannot write {name}: the video encoder did not start")
-    return writer
-
-
-def _stored_frames(path: Path) -> int:
-    # Format -1 hands over packets without decoding them.
-    reader = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, -1])
-    count = sum(1 for _ in iter(reader.grab, False))
-    reader.release()
-    return count
+        encoder, self._encoder = self._encoder, None
+        if encoder:
+            # It plays without its end, which a full disk may refuse.
+            with suppress(OSError):
+                encoder.close()
