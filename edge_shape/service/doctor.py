@@ -179,6 +179,7 @@ class _Doctor:
             raise _NotCheckedError("left to the running service")
         if not settings.camera:
             raise _NotCheckedError("the config names another source")
+        from edge_shape.runtime.picture import Yuv420
         from edge_shape.sources.camera import CameraRequest
         from edge_shape.sources.live import choose_camera
 
@@ -188,8 +189,8 @@ class _Doctor:
         with closing(camera):
             camera.open()
             # The first frames are taken before the exposure has settled.
-            image = [camera.read(_WAIT_SECONDS) for _ in range(10)][-1].image[:, :]
-        if image.max() < _DARK:
+            image = [camera.read(_WAIT_SECONDS) for _ in range(10)][-1].image
+        if (image.y if isinstance(image, Yuv420) else image).max() < _DARK:
             raise ConfigError(f"{camera.name} sees only black: uncover its lens, or add light")
         return f"{camera.name} gives {image.shape[1]}x{image.shape[0]} frames"
 

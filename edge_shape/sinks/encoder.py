@@ -14,8 +14,9 @@ _H264 = "libx264", {"preset": "ultrafast", "tune": "zerolatency", "qp": "26"}
 _VP8 = "libvpx", {"deadline": "realtime", "cpu-used": "16", "lag-in-frames": "0", "crf": "12"}
 _CODECS = {".mp4": _H264, ".mov": _H264, ".mkv": _H264, ".avi": _H264, ".webm": _VP8}
 _COLOUR_SPACES = {BT601: "smpte170m", BT709: "bt709", BT2020: "bt2020nc"}
-_FILE_OPTIONS = {"movflags": "faststart"}
-_LIVE_OPTIONS = {"movflags": "frag_keyframe+empty_moov+default_base_moof", "flush_packets": "1"}
+_FILE_OPTIONS = {".mp4": {"movflags": "faststart"}, ".mov": {"movflags": "faststart"}}
+_FRAGMENTS = {"movflags": "frag_keyframe+empty_moov+default_base_moof"}
+_LIVE_OPTIONS = {".mp4": _FRAGMENTS, ".mov": _FRAGMENTS}
 """With no index at its end, a file plays while it grows and after a crash."""
 _KEY_FRAME_SECONDS = 2
 _PIXELS_A_THREAD = 1_000_000
@@ -28,7 +29,8 @@ class Encoder:
     def __init__(self, path: Path, like: Yuv420, frame_rate: float, *, live: bool) -> None:
         suffix, (height, width) = path.suffix.lower(), like.shape[:2]
         codec, options = _CODECS[suffix]
-        muxing = (_LIVE_OPTIONS if live else _FILE_OPTIONS) if suffix in (".mp4", ".mov") else {}
+        muxing = (_LIVE_OPTIONS if live else _FILE_OPTIONS).get(suffix, {})
+        muxing = muxing | {"flush_packets": str(int(live))}
         rate = Fraction(frame_rate).limit_denominator(1001)
         options = options | {"colorspace": _COLOUR_SPACES[like.matrix], "color_range": "tv"}
         options["g"] = str(round(_KEY_FRAME_SECONDS * rate) or 1)

@@ -59,11 +59,15 @@ class Stream:
     def open(self) -> None:
         # FFmpeg takes its time limits when it connects, and not for each read.
         timeout = max(_CONNECT_SECONDS, _FEW_FRAMES * self._patience / 2), self._patience
+        asked_at = time.monotonic()
         try:
             self._decoder = Decoder(self._url, self.name, self._threads, self._options, timeout)
         except av.FFmpegError as error:
+            # FFmpeg reports running out of time as whatever it was doing just then.
+            has_stalled = time.monotonic() - asked_at >= timeout[0]
+            reason = "has stalled: it sends nothing" if has_stalled else self._explain(error)
             # Its own text holds the URL, password and all.
-            raise SourceUnavailableError(f"{self.name} {self._explain(error)}") from None
+            raise SourceUnavailableError(f"{self.name} {reason}") from None
         except InputError as error:
             raise SourceUnavailableError(str(error)) from None
         self._frames, self._started = self._decoder.frames(self._packets(self._decoder)), None
@@ -75,17 +79,17 @@ class Stream:
         has_size = decoder.format != "hls" and (decoder.container.size or 0) > 0
         is_recording = self._url.startswith("http") and (decoder.duration > 0 or has_size)
         stopped = SourceUnavailableError(f"{self.name} stopped sending frames")
+        asked_at = time.monotonic()
         try:
             picture, played = next(self._frames)
         except StopIteration:
             if is_recording and decoder.decoded and not decoder.is_truncated:
                 raise EOFError from None
             raise stopped from None
-        except (av.ExitError, TimeoutError):
-            if 0 < decoder.decoded <= _FEW_FRAMES:  # Then it may only be slow.
+        except (av.FFmpegError, TimeoutError):
+            if 0 < decoder.decoded <= _FEW_FRAMES and time.monotonic() - asked_at >= self._patience:
+                # Then it may only be slow.
                 self._patience = min(2 * self._patience, _LONGEST_PATIENCE_SECONDS)
-            raise stopped from None
-        except av.FFmpegError:
             raise stopped from None
         if is_recording or decoder.format == "hls":
             self._started = self._started or time.monotonic()
@@ -98,23 +102,23 @@ class Stream:
             decoder.close()
 
     def _packets(self, decoder: Decoder) -> Iterator[Any]:
-        """They stop if no frame comes of them, as when the sound goes on alone."""
-        decoded, deadline = 0, time.monotonic() + _CONNECT_SECONDS + self._patience
+        """They stop at a silence, and when no frame comes of them, as if sound goes on alone."""
+        decoded, heard_at, patience = 0, time.monotonic(), self._patience
+        deadline = heard_at + _CONNECT_SECONDS + patience
         for packet in decoder.packets():
-            yield packet
-            if decoder.decoded > decoded:
-                decoded = decoder.decoded
-                deadline = time.monotonic() + _CONNECT_SECONDS + self._patience
-            elif time.monotonic() > deadline:
+            # When FFmpeg gives up waiting it hands over what it still holds, which is stale.
+            if time.monotonic() > min(heard_at + patience, deadline):
                 raise TimeoutError
+            yield packet
+            heard_at = time.monotonic()
+            if decoder.decoded > decoded:
+                decoded, deadline = decoder.decoded, heard_at + _CONNECT_SECONDS + patience
 
     def _explain(self, error: av.FFmpegError) -> str:
         if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
             return "refuses the login: check the user name and the password"
         if isinstance(error, av.HTTPNotFoundError):
             return "is not on that server: check the path"
-        if isinstance(error, av.ExitError):
-            return "has stalled: it sends nothing"
         if not isinstance(error, OSError):
             return f"answers but gives no video: {error.strerror}"
         if error.errno != errno.EIO:

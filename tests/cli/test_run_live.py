@@ -1,27 +1,23 @@
 """`edge-shape run` as a service: on a real HTTP stream, and on the stand-in for picamera2."""
 
-import base64
 import json
 import signal
 import socket
 import sys
-import threading
 import time
-from contextlib import suppress
 from datetime import datetime
 from functools import partial
-from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import cv2
+import numpy as np
 import pytest
-from PIL import Image
 
 from tests.running import Running, wait_until
+from tests.sources.mjpeg import PASSWORD, serving
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it uses an abstract socket")
 
-PASSWORD = "hunter2/@#"
 IMPATIENT = """
 from edge_shape.sources import live
 live.READ_SECONDS, live.RETRY_SECONDS = 1.0, (0.1,)
@@ -48,38 +44,11 @@ threading.Thread(target=keep_obeying, daemon=True).start()
 """
 
 
-class Mjpeg(BaseHTTPRequestHandler):
-    def do_GET(self):
-        login = base64.b64encode(f"me:{PASSWORD}".encode()).decode()
-        if self.path != "/open" and self.headers["Authorization"] != f"Basic {login}":
-            self.send_response(401)
-            self.send_header("WWW-Authenticate", 'Basic realm="camera"')
-            self.end_headers()
-            return
-        self.send_response(200)
-        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-        self.end_headers()
-        head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n"
-        with suppress(ConnectionError):
-            while self.server.state != "down":
-                if self.server.state == "up":
-                    self.wfile.write(head % len(self.server.jpeg) + self.server.jpeg + b"\r\n")
-                time.sleep(0.02)
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
 def server(astronaut):
     scene = cv2.resize(astronaut[:320, 32:480], (224, 160), interpolation=cv2.INTER_AREA)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Mjpeg) as server:
-        server.jpeg, server.state = cv2.imencode(".jpg", scene)[1].tobytes(), "up"
-        server.place = f"127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+    with serving(scene) as server:
         yield server
-        server.state = "down"
-        server.shutdown()
 
 
 @pytest.fixture
@@ -183,6 +152,17 @@ def test_a_stream_that_drops_or_stalls_and_returns(server):
     assert "hunter2" not in str([run.log, run.notices, run.lines])
 
 
+def test_a_stream_that_changes_size_is_not_stretched_and_shows_who_has_left(server):
+    with Running(f"http://{server.place}/open") as run:
+        run.wait_for_lines(3)
+        server.jpeg = cv2.imencode(".jpg", np.full((200, 320, 3), 90, np.uint8))[1].tobytes()
+        wait_until(lambda: run.records[-1]["width"] == 320)
+        run.wait_for_lines(2)
+        assert run.stop() == 0
+    seen = {(it["width"], it["height"], len(it["faces"])) for it in run.records}
+    assert seen == {(224, 160, 1), (320, 200, 0)}
+
+
 def test_a_wrong_password_and_a_dead_port_are_told_apart(server):
     with Running(f"http://me:wrong-hunter2@{server.place}/a", prelude=IMPATIENT) as run:
         run.wait_for_status("check the user name and the password")
@@ -220,27 +200,6 @@ def test_a_bad_setting_exits_with_the_code_that_stops_restarts(camera, tmp_path,
     with camera("--config", tmp_path / "config.toml") as run:
         assert run.finish() == 78
     assert len(run.log.splitlines()) == 1
-
-
-@pytest.mark.parametrize(
-    ("name", "count"), [("a.avi", 10), ("a.gif", 10), ("a.jpg", 1), ("a.PNG?v=2", 1)]
-)
-def test_a_file_on_a_web_server_plays_once(astronaut, tmp_path, name, count):
-    first, *rest = (Image.fromarray(astronaut[top : top + 64, :64]) for top in range(10))
-    first.save(tmp_path / "a.gif", save_all=True, append_images=rest, duration=50)
-    cv2.imwrite(str(tmp_path / "a.jpg"), astronaut)
-    first.save(tmp_path / "a.PNG")
-    writer = cv2.VideoWriter(str(tmp_path / "a.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 20, (64, 64))
-    for _ in range(10):
-        writer.write(astronaut[:64, :64])
-    writer.release()
-    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        with Running(f"http://127.0.0.1:{server.server_port}/{name}") as run:
-            assert (run.finish(), run.log) == (0, "")
-        server.shutdown()
-    assert len(run.records) + run.records[-1]["dropped"] == count
 
 
 def test_a_services_preview_token_stays_out_of_its_log(camera, tmp_path):

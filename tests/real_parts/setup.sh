@@ -4,6 +4,7 @@
 # Servers and checkers are installed with apt. The rest is unpacked under EDGE_SHAPE_PARTS:
 #   camera/              Debian 13 with libcamera's virtual camera, picamera2 and qemu-aarch64
 #   bookworm-arm64/, trixie-arm64/    each release's Python and NumPy, with our other needs in /site
+#   bookworm/            what pip pairs with Debian 12's own NumPy and PyAV, in /site
 #   scratch/             a minimal Debian 12 for the installer to work on, with /wheels for its pip
 set -euo pipefail
 
@@ -12,6 +13,8 @@ checkout=$(realpath "$(dirname "$0")/../..")
 python=${PYTHON:-python3}
 packages=(
     chromium mmdebstrap mosquitto openssl shellcheck systemd
+    # What picamera2 brings to a Pi with Bookworm.
+    python3-av python3-numpy
     # An RTSP server.
     python3-gi gir1.2-gst-rtsp-server-1.0 gstreamer1.0-plugins-{base,good,ugly}
 )
@@ -80,6 +83,13 @@ make_arm64() {
     rm -r "$1"/site/numpy*
 }
 
+make_bookworm() {
+    # The oldest Pillow that we allow, and what the tests themselves need.
+    add_wheels "$1" 3.11 x86_64 "${requirements[@]}" numpy==1.24.2 'pillow==11.3.*' \
+        hypothesis pytest scikit-image
+    rm -r "$1"/site/{av,av[-.]*,numpy*}
+}
+
 make_scratch() {
     bootstrap "$1" bookworm --variant=apt --include=python3-numpy,python3-venv,systemd
     local download=("$python" -m pip download --quiet --dest "$1/wheels" --python-version 3.11 --only-binary :all:)
@@ -109,5 +119,6 @@ mkdir -p "$parts"
     ensure bookworm-arm64 make_arm64 bookworm 3.11 1.24.2
 } &
 ensure camera make_camera
+ensure bookworm make_bookworm
 ensure trixie-arm64 make_arm64 trixie 3.13 2.2.4
 wait $!

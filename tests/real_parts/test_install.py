@@ -105,7 +105,7 @@ def test_installs_an_enabled_service_beside_the_system_numpy(device, first_insta
     numpy = device.run("/opt/edge-shape/current/bin/python", "-c", probe).stdout
     assert numpy.startswith("/usr/lib/python3/dist-packages/")
     packages = {path.name for path in device.changes.glob("opt/*/release-*/lib/*/site-packages/*")}
-    assert "cv2" in packages
+    assert {"av", "cv2"} <= packages
     assert not packages & {"numpy", "onnx", "picamera2", "sklearn"}
 
 

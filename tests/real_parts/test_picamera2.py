@@ -124,5 +124,22 @@ def test_an_absent_camera_is_waited_for(root):
     assert is_running
 
 
+def test_the_colours_are_the_scenes_and_a_slow_rate_gives_frames(root, scene):
+    printed = run_script(
+        root,
+        """
+import shims
+from edge_shape.sources.picamera import CameraRequest, PiCamera
+camera = PiCamera(CameraRequest(fps=0.5))
+camera.open()
+print(*camera.read(30).image[400:440, 100:140].mean((0, 1)))
+camera.close()
+""",
+    )
+    np.testing.assert_allclose(
+        np.array(printed.split(), float), scene[400:440, 100:140].mean((0, 1)), atol=8
+    )
+
+
 def test_doctor_opens_it(root):
     assert "camera:0 gives 640x480 frames" in root.run(*COMMAND, "doctor").stdout

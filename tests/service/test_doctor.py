@@ -148,7 +148,7 @@ def test_asks_the_running_service_and_leaves_its_camera_alone(device):
         (("activating", 812, "camera:0 is busy; retrying"), "fault: running, but it has no frames"),
         (("active", 812, "camera:0 sent no frame; retrying"), "fault: running, but it has no"),
         (("failed", 0, "", 78), "fault: it ended with status 78: `journalctl"),
-        (("inactive", 0), "skipped: stopped; `sudo systemctl start"),
+        (("inactive", 0), "skipped: stopped; run `sudo systemctl --no-block start"),
     ],
 )
 def test_a_service_in_trouble(device, state, expected):

@@ -1,10 +1,13 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
+from edge_shape.runtime.picture import Yuv420
 from edge_shape.sinks import drawing
-from edge_shape.sinks.annotate import annotate
+from edge_shape.sinks.annotate import Layout, annotate, annotate_onto
+from edge_shape.sinks.video import Footage
 
 
 def centroid(picture):
@@ -47,13 +50,29 @@ def test_missing_points_are_left_out(make_frame, make_faces, info):
     assert has_ink(drawing.face_tile(make_frame().image, points, info.contours, truth=points + 1))
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (3, 2000), (2000, 3), (480, 640, 3), (481, 641)])
-def test_a_video_keeps_its_size_and_the_frame_is_untouched(make_faces, info, shape):
-    image = np.full(shape, 90, np.uint8)
-    sizes = {annotate(image, make_faces(n), info, one_row=True).shape for n in (0, 1, 6, 30)}
-    ((height, width, _),) = sizes
-    assert height % 2 == width % 2 == 0
-    assert (image == 90).all()
+@pytest.mark.parametrize("shape", [(1, 1), (3, 2000), (2000, 3), (480, 640), (481, 641), (99, 77)])
+@pytest.mark.parametrize("limited", [False, True])
+def test_planes_are_drawn_on_as_bgr_is(make_frame, make_faces, info, shape, limited):
+    half = [(side + 1) // 2 for side in shape]
+    planes = (np.full(size, it, np.uint8) for size, it in [(shape, 90), (half, 110), (half, 150)])
+    image, footage = Yuv420(*planes, limited), Footage(info)
+    layout = Layout.of(image)
+    for count in (30, 0, 2):
+        expected = drawing.blank(*layout.size)
+        annotate_onto(expected, layout, image[:, :], make_faces(count), info)
+        drawn = footage.draw(make_frame(image=image), make_faces(count))[:, :]
+        greys = (cv2.cvtColor(it, cv2.COLOR_BGR2GRAY) for it in (drawn, expected))
+        assert np.quantile(cv2.absdiff(*greys), 0.98) <= 2
+        assert cv2.absdiff(drawn, expected).mean() < 3
+    assert (image.y == 90).all()
+
+
+def test_points_with_large_errors_are_drawn_faintly(make_faces, info):
+    (face,) = make_faces()
+    face = replace(face, points=face.points * 8, errors=np.where(face.points[:, 0] < 20, 30.0, 1))
+    picture = annotate(np.zeros((480, 640), np.uint8), [face], info)
+    left, right = picture[170:320, 80:150, 1], picture[170:320, 175:250, 1]
+    assert 0 < left.max() < 100 < 200 < right.max()
 
 
 def test_a_picture_has_a_tile_for_every_face(make_faces, info, monkeypatch):

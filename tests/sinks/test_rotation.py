@@ -18,14 +18,15 @@ from edge_shape.sinks.pictures import Snapshot
 from edge_shape.sinks.rotation import RotatingText
 from edge_shape.sinks.text import TextFormat
 from edge_shape.sinks.video import RotatingVideo
+from edge_shape.sources.video import Video
 
 
 def total_size(folder):
-    return sum(path.stat().st_size for path in folder.iterdir())
+    return sum(path.stat().st_size for path in folder.glob("log*"))
 
 
 def stored_frames(folder):
-    texts = (path.read_text() for path in sorted(folder.iterdir()))
+    texts = (path.read_text() for path in sorted(folder.glob("log*")))
     return [json.loads(line)["frame"] for line in "".join(texts).splitlines()]
 
 
@@ -45,11 +46,28 @@ def test_the_newest_lines_are_kept_under_the_cap(tmp_path, make_frame, make_face
     assert total_size(tmp_path) > 30_000
 
 
+def test_only_parts_that_we_wrote_are_deleted(tmp_path, make_frame, make_faces):
+    def record():
+        with RotatingText(tmp_path / "log.jsonl", TextFormat(), 20_000) as sink:
+            for index in range(40):
+                sink.write(Result(make_frame(index), make_faces()))
+
+    theirs = [tmp_path / f"log.{it}.jsonl" for it in ("20260101", "202602", "000001", "000003")]
+    for path in theirs:
+        path.write_bytes(bytes(30_000))
+    record()
+    theirs.append(max(tmp_path.glob("log.0*")))
+    theirs[-1].write_bytes(bytes(30_000))
+    record()
+    assert [path.read_bytes() for path in theirs] == [bytes(30_000)] * 5
+    assert 10_000 < total_size(tmp_path) - 5 * 30_000 <= 20_000
+
+
 def test_every_part_has_the_header(tmp_path, make_frame, make_faces):
     with RotatingText(tmp_path / "log.csv", TextFormat(header=b"head\n"), 30_000) as sink:
         for index in range(20):
             sink.write(Result(make_frame(index), make_faces()))
-    texts = [path.read_text() for path in tmp_path.iterdir()]
+    texts = [path.read_text() for path in tmp_path.glob("log*")]
     assert len(texts) > 2
     assert all(text.startswith("head\n") and text.count("head") == 1 for text in texts)
 
@@ -108,7 +126,7 @@ def test_video_parts_stay_under_the_cap_and_play(tmp_path, info, make_frame, nam
                 Result(make_frame(index, image=random.integers(0, 99, (12, 64), np.uint8)), [])
             )
             assert total_size(tmp_path) <= cap
-    parts = list(tmp_path.iterdir())
+    parts = list(tmp_path.glob("log*"))
     assert len(parts) > 2
     assert total_size(tmp_path) <= cap
     assert all(playable_frames(part) > (part.name != name) for part in parts)
@@ -120,7 +138,7 @@ def test_live_video_is_closed_before_the_disk_is_full(tmp_path, info, make_frame
             usage = SimpleNamespace(free=1000 if index in (3, 4) else 10**9)
             monkeypatch.setattr(shutil, "disk_usage", lambda _, usage=usage: usage)
             sink.write(Result(make_frame(index), []))
-    assert [playable_frames(part) for part in sorted(tmp_path.iterdir())] == [3, 4]
+    assert [playable_frames(part) for part in sorted(tmp_path.glob("log*"))] == [3, 4]
 
 
 @pytest.mark.parametrize(("rate", "count"), [(10, 10), (30, 30), (60, 60)])
@@ -128,7 +146,20 @@ def test_a_second_of_live_video_lasts_a_second(tmp_path, info, make_frame, rate,
     with RotatingVideo(tmp_path / "log.mkv", info, 30, 10**8) as sink:
         for index in range(count):
             sink.write(Result(replace(make_frame(index), seconds=500 + index / rate), []))
-    assert playable_frames(tmp_path / "log.mkv") == pytest.approx(30, abs=2)
+    with Video(tmp_path / "log.mkv") as video:
+        times = [frame.seconds for frame in video]
+    assert len(times) == pytest.approx(min(count, 30), abs=1)
+    assert times[-1] == pytest.approx(1 - 1 / rate, abs=0.04)
+
+
+@pytest.mark.parametrize("name", ["log.mp4", "log.mkv"])
+def test_live_video_plays_before_it_is_closed(tmp_path, info, make_frame, name):
+    random = np.random.default_rng(0)
+    with RotatingVideo(tmp_path / name, info, 5, 10**8) as sink:
+        for index in range(25):
+            image = random.integers(0, 99, (12, 64), np.uint8)
+            sink.write(Result(make_frame(6 * index, image=image), []))
+        assert playable_frames(tmp_path / name) >= 10
 
 
 def test_a_snapshot_is_replaced_once_a_second(tmp_path, info, make_frame):
