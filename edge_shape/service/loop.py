@@ -5,7 +5,7 @@ import logging
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import cv2
@@ -51,7 +51,8 @@ def run(
         with ExitStack() as stack:
             if settings.is_live:
                 _open_for_a_service(sink, stack)
-                loop.feed(pipeline.live(lambda: stopper.signal), sink)
+                outcomes = stack.enter_context(closing(pipeline.live(lambda: stopper.signal)))
+                loop.feed(outcomes, sink)
                 return 0
             loop.feed(pipeline.files(files), stack.enter_context(sink))
             if loop.stopped_by or not loop.results:

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -61,7 +61,9 @@ class Pipeline:
                 except InputError as error:
                     yield error
 
-    def live(self, is_stopped: Callable[[], object] = bool) -> Iterator[Result | Waiting]:
+    def live(
+        self, is_stopped: Callable[[], object] = lambda: False
+    ) -> Generator[Result | Waiting, None, None]:
         """However the source ends, by a stop, a fault or staying away, its visits are closed."""
         settings, last = self._settings, None
         tracker, visits = self._tracker(settings.smooth), Visits(settings.zones, settings.max_age)
@@ -172,7 +174,7 @@ class Pipeline:
         if left or top:
             corner = np.array([left, top], np.float32)
             faces = [replace(face, points=face.points + corner) for face in faces]
-        return Result(frame, faces, frame_count=count, economy=tracker and tracker.economy)
+        return Result(frame, faces, frame_count=count, economy=tracker.economy if tracker else None)
 
     def _check_in_view(self, image: Picture) -> None:
         """A region or zone off the picture would count nobody, and say nothing."""

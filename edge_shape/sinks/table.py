@@ -60,7 +60,7 @@ def event_table(zones: Iterable[str]) -> TextFormat:
         local = result.frame.utc and f"{datetime.fromtimestamp(result.frame.utc):%Y-%m-%d %H:%M:%S}"
         start = [*map(frame.get, columns[:4]), local]
         end = [n for it in (counts, *counts.zones.values()) for n in (it.present, it.facing)]
-        events = result.events or [("count", None, None, None, None)]
+        events: Sequence[Sequence[object]] = result.events or [("count", None, None, None, None)]
         return b"".join(_cells([*start, *event, *end]) + b"\n" for event in events)
 
     return TextFormat(rows, _cells(columns) + b"\n")

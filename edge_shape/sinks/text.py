@@ -37,7 +37,7 @@ class TextFile(Sink):
     def open(self, stack: ExitStack) -> None:
         partial = stack.enter_context(replacing(self._path))
         self._file = stack.enter_context(partial.open("wb"))
-        self._lines = self._text.opening
+        self._lines: Callable[[Result], bytes] = self._text.opening
 
     def write(self, result: Result) -> None:
         with writing(self._path):

@@ -94,7 +94,8 @@ class GestureDetector:
     def _remember(self, sample: tuple[float, ...]) -> None:
         raw, history, seconds = self._raw, (*self._angles, *self._places, self._times), sample[-1]
         if raw and seconds - raw[-1][-1] > _GAP_SECONDS:
-            for values in (raw, *history):
+            raw.clear()
+            for values in history:
                 values.clear()
         raw.append(sample)
         if len(raw) < 3:
