@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from edge_shape.evaluation.tables import format_table
+
 PEERS_FOLDER = Path(__file__).parents[1] / "build/peers"
 DLIB_MODEL = PEERS_FOLDER / "usr/share/dlib/shape_predictor_68_face_landmarks.dat"
 
@@ -31,8 +33,4 @@ def install_peers() -> None:
 
 
 def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print Markdown, with floats to two places."""
-    for row in [heading, ["---"] * len(heading), *rows]:
-        cells = (f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row)
-        print("|", " | ".join(cells), "|", flush=True)
-    print()
+    print(format_table([heading, *rows]), end="\n\n", flush=True)

@@ -9,12 +9,12 @@ from benchmarks.common import data_folder, print_table
 from benchmarks.films import with_noise
 from edge_shape import Landmarker
 from edge_shape.datasets import Sample, read_dataset
-from edge_shape.evaluation.protocol import Case, Scheme, cases
+from edge_shape.evaluation.protocol import Case, cases
 from edge_shape.evaluation.scores import locator, score
 from edge_shape.runtime.face import RADIUS_90
 from edge_shape.runtime.geometry import Array, box_around, iou, similarity, transform_points
 
-_IMM = Scheme([range(13, 21), range(21, 29)])
+_IMM_EYES = [list(range(13, 21)), list(range(21, 29))]
 _CONDITIONS: dict[str, Callable[[Array], Array]] = {
     "clean": lambda image: image,
     "limited range (16-235)": lambda image: cv2.convertScaleAbs(image, None, 219 / 255, 16),
@@ -75,10 +75,11 @@ def head_pose(landmarker: Landmarker, samples: Sequence[Sample], imm: Sequence[S
         return float(getattr(landmarker.predict(image, [box])[0].pose, name))
 
     yaws = []
+    scheme = Scheme("face", reference_shape(np.array([s.points for s in imm])), _IMM_EYES)
     # In view 3 people turn to their own right, which is the picture's left.
     for view, sign in {"-3": -1, "-4": 1}.items():
         turned = [sample for sample in imm if view in sample.picture.name]
-        yaws += [sign * angle("yaw", c.image, c.box) for c in cases(turned, 10, scheme=_IMM)]
+        yaws += [sign * angle("yaw", c.image, c.box) for c in cases(turned, 10, scheme=scheme)]
     misses = []
     for case in cases(samples, 10):
         centre = complex(*case.box[:2]) + complex(*case.box[2:]) / 2

@@ -38,7 +38,9 @@ def command(
     """Measure how far models' points are from the labels."""
     from edge_shape.cli.progress import Progress
     from edge_shape.datasets import read_dataset
-    from edge_shape.evaluation.comparison import Size, Trial, table
+    from edge_shape.evaluation.comparison import Evaluation, Size
+    from edge_shape.evaluation.scores import FAILURE
+    from edge_shape.evaluation.tables import format_table
     from edge_shape.runtime.landmarker import Landmarker
 
     if report and report.suffix.lower() not in (".html", ".htm"):
@@ -47,28 +49,23 @@ def command(
         raise InputError(f"--eye-distance must be at least {_SMALLEST_SIZE} pixels")
     sizes: list[Size] = [*dict.fromkeys(eye_distance)] if eye_distance else [None]
     models = {name: Landmarker(None if name == _BUNDLED else name) for name in model or [_BUNDLED]}
-    trial = Trial.checked(models, read_dataset(data), rough=rough)
+    evaluation = Evaluation(models, read_dataset(data), rough=rough)
     with Progress() as progress:
-        scores = trial.run([*sizes, *(trial.sweep() if report else [])], progress)
-    records = [record for size in sizes for record in trial.records(size, scores[size])]
+        scores = evaluation.run([*sizes, *(evaluation.sweep() if report else [])], progress)
+    asked = {size: scores[size] for size in sizes}
     if as_json:
-        typer.echo("\n".join(map(json.dumps, records)))
+        for size, by_model in asked.items():
+            typer.echo("\n".join(map(json.dumps, evaluation.records(size, by_model))))
     else:
-        _print_table(table({size: scores[size] for size in sizes}))
+        typer.echo(format_table(evaluation.table(asked), markdown=False))
         typer.echo(
-            "\n{samples} samples. Percents are of the {percent_of}; the spread is the standard "
-            "deviation; over {failure_above_percent:g}% is a failure.".format_map(records[0])
+            f"\n{len(evaluation.samples)} samples. Percents are of the "
+            f"{evaluation.scheme.unit_name}; the spread is the standard deviation; "
+            f"over {FAILURE:g}% is a failure."
         )
-        for record in records[:: len(models)]:
-            if smaller := record["samples_smaller_than_asked"]:
-                typer.echo(f"Under {record['eye_distance']:g} px, and not enlarged: {smaller}.")
+        for note in evaluation.notes(asked):
+            typer.echo(note)
     if report:
         from edge_shape.evaluation.report import write_report
 
-        write_report(report, data.resolve().name, trial, scores, sizes)
-
-
-def _print_table(rows: list[list[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for name, *cells in rows:
-        typer.echo("  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]))
+        write_report(report, data.resolve().name, evaluation, scores, sizes)

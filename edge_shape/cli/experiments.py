@@ -32,7 +32,7 @@ def command(
 ) -> None:
     """Repeat Rivera and Martinez's experiments: seven methods, on faces of several sizes."""
     from edge_shape.cli.progress import Progress
-    from edge_shape.manifolds.experiments import run_experiments
+    from edge_shape.manifolds.experiments.study import run_experiments
 
     with Progress() as progress:
         report = run_experiments(

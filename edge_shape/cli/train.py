@@ -156,14 +156,14 @@ def command(
 
 
 def _error_on(aside: "Sequence[Sample]", run: "Run", eye_distance: float | None) -> str:
-    from edge_shape.evaluation.comparison import Trial
+    from edge_shape.evaluation.comparison import Evaluation
     from edge_shape.evaluation.scores import BASELINE
     from edge_shape.runtime.landmarker import Landmarker
     from edge_shape.training.export import model_bytes
 
     if not aside:
         return "not measured, as nothing was set aside"
-    trial = Trial.checked({"model": Landmarker(model_bytes(run))}, aside)
+    trial = Evaluation({"model": Landmarker(model_bytes(run))}, aside)
     sizes: Sequence[float | None] = [None]
     if trial.scheme.eyes:
         sizes = (

@@ -1,9 +1,8 @@
 """`edge-shape views`"""
 
 import json
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -16,16 +15,7 @@ command = typer.Typer(
 )
 
 
-class Method(StrEnum):
-    OURS = "ours"
-    NPE = "npe"
-    DLR = "dlr"
-    FSLR = "fslr"
-    DNLR = "dnlr"
-    FSNLR = "fsnlr"
-    MEAN = "mean"
-
-
+MethodName = Literal["ours", "npe", "dlr", "fslr", "dnlr", "fsnlr", "mean"]
 Data = Annotated[
     Path,
     typer.Argument(
@@ -56,7 +46,7 @@ def fit(
     source: Source = None,
     views: Views = None,
     method: Annotated[
-        Method | None,
+        MethodName | None,
         typer.Option(case_sensitive=False, help="The estimator.", show_default="ours; npe with -k"),
     ] = None,
     neighbours: Neighbours = None,
@@ -68,12 +58,12 @@ def fit(
 
     if is_picture(output):
         raise OutputError(f"{output} is a picture's name: choose one such as views.json")
-    method = method or (Method.NPE if neighbours else Method.OURS)
-    if neighbours and method != Method.NPE:
+    method = method or ("npe" if neighbours else "ours")
+    if neighbours and method != "npe":
         raise InputError(f"--neighbours is for --method npe, not {method}")
     paired = read_pairs(data, source=source, views=views or ())
     refuse_to_overwrite(output, paired.files)
-    view_set = ViewSet.fit(paired, method.value, neighbours)
+    view_set = ViewSet.fit(paired, method, neighbours)
     view_set.save(output)
     for name, view in view_set.views.items():
         settings = [f"{key} {value:.3g}" for key, value in view.estimator.best_params_.items()]

@@ -1,1 +1,1 @@
-"""Measure models: the protocol, its scores and reports, and the papers' experiments."""
+"""Measure models: the protocol, its scores, and their tables, plots and report."""

@@ -1,9 +1,9 @@
 """One look for every plot."""
 
-import io
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -18,11 +18,15 @@ from edge_shape.runtime.geometry import Array
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222"]
+GREY = "#8a949e"
+_TICK_RATIO = 1.19
+"""On a logarithmic axis, the numbers of closer ticks would touch."""
+_LEGEND_INCHES = 2
 _STYLE = {
     "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.edgecolor": "#8a949e",
+    "axes.edgecolor": GREY,
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.titlelocation": "left",
@@ -48,14 +52,13 @@ def styled_figure(width: float = 6.4, height: float = 4.0) -> Iterator[Figure]:
 
 
 def save_figure(figure: Figure, path: Path) -> None:
+    """Write the figure, with one legend for the named lines of all its plots."""
+    lines = {str(line.get_label()): line for axes in figure.axes for line in axes.lines}
+    names = [name for name in lines if not name.startswith("_")]
+    columns = int(figure.get_figwidth() / _LEGEND_INCHES)
+    figure.legend(handles=[lines[n] for n in names], loc="outside lower center", ncols=columns)
     with replacing(path) as partial:
         figure.savefig(partial, metadata={"Date": None} if path.suffix == ".svg" else None)
-
-
-def svg_bytes(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
-    return buffer.getvalue()
 
 
 def plot_cumulative_errors(
@@ -64,12 +67,10 @@ def plot_cumulative_errors(
     """For each name, the share of cases within each error (count,), in percent of `unit`."""
     steps = np.linspace(0, limit, 401)
     for name, percents in errors.items():
-        _plot(
-            axes, name, steps, 100 * np.sort(percents).searchsorted(steps, "right") / len(percents)
-        )
+        within = np.sort(percents).searchsorted(steps, "right") / len(percents)
+        axes.plot(steps, 100 * within, **_line(name))
     axes.set(xlim=(0, limit), ylim=(0, 101), xlabel=f"error, % of {unit}")
     axes.set_ylabel("cases within that error, %")
-    _legend(axes, list(errors))
 
 
 def plot_error_against_size(
@@ -77,37 +78,17 @@ def plot_error_against_size(
 ) -> None:
     """For each name, the mean error in percent at each size in pixels."""
     for name, by_size in errors.items():
-        x, y = np.array(sorted(by_size.items())).T
-        _plot(axes, name, x, y, marker="o")
-    sizes = sorted({size for by_size in errors.values() for size in by_size})
+        axes.plot(*np.array(sorted(by_size.items())).T, marker="o", **_line(name))
+    ticks: list[float] = []
+    for size in sorted({size for by_size in errors.values() for size in by_size}):
+        if not ticks or size > _TICK_RATIO * ticks[-1]:
+            ticks.append(size)
     axes.set(xscale="log", xlabel=f"{unit}, px", ylabel=f"mean error, % of {unit}")
-    axes.set_xticks(sizes, [f"{size:g}" for size in sizes])
+    axes.set_xticks(ticks, [f"{round(size, 1):g}" for size in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
-    axes.set_ylim(0, 1.08 * max(max(by_size.values()) for by_size in errors.values()))
-    _legend(axes, list(errors))
+    axes.set_ylim(0, 1.08 * axes.dataLim.ymax)
 
 
-def plot_point_errors(
-    axes: Axes, errors: Mapping[str, Array], *, unit: str = "eye distance"
-) -> None:
-    """For each name, a bar for each point's mean error (n,)."""
-    width = 0.8 / len(errors)
-    for index, percents in enumerate(errors.values()):
-        axes.bar(np.arange(len(percents)) + (index + 0.5) * width - 0.4, percents, width)
-    axes.set(xlabel="point", ylabel=f"mean error, % of {unit}")
-    axes.locator_params("x", integer=True, nbins=16)
-    axes.margins(x=0.01)
-    axes.grid(False, axis="x")
-    if len(errors) > 1:
-        axes.legend(axes.containers, list(errors))
-
-
-def _plot(axes: Axes, name: str, x: Array, y: Array, marker: str = "") -> None:
-    if name == BASELINE:
-        axes.plot(x, y, "--", color="#8a949e", linewidth=1.4, marker=marker)
-    else:
-        axes.plot(x, y, marker=marker)
-
-
-def _legend(axes: Axes, names: list[str]) -> None:
-    axes.legend(axes.lines[-len(names) :], names)
+def _line(name: str) -> dict[str, Any]:
+    dashed = {"color": GREY, "linestyle": "--", "linewidth": 1.4}
+    return {"label": name} | (dashed if name == BASELINE else {})

@@ -1,8 +1,11 @@
 """The evaluation as one HTML page that needs no other file, no script and no network."""
 
 import base64
-from collections.abc import Callable, Mapping, Sequence
+import io
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib import resources
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -10,83 +13,117 @@ import jinja2
 import numpy as np
 from matplotlib.axes import Axes
 
+from edge_shape.datasets.sample import Sample
 from edge_shape.evaluation import plots
-from edge_shape.evaluation.comparison import Size, Trial, size_name, table
+from edge_shape.evaluation.comparison import Evaluation, Size
+from edge_shape.evaluation.point_map import point_map
 from edge_shape.evaluation.protocol import cases
-from edge_shape.evaluation.scores import ERROR_CAP, FAILURE, Scores
+from edge_shape.evaluation.scores import BASELINE, ERROR_CAP, FAILURE, Scores
+from edge_shape.evaluation.tables import cell_text
 from edge_shape.files import replacing
 from edge_shape.sinks.drawing import face_tile
 from edge_shape.sinks.pictures import encode_picture
 
 _SHOWN_CASES = 6
 _TILE = 208
+_PLOT_INCHES = 3.6, 3.0
+"""A phone shows a plot this wide at its own size, so its text stays legible."""
 
 
 def write_report(
     path: Path,
     title: str,
-    trial: Trial,
+    evaluation: Evaluation,
     scores: Mapping[Size, Mapping[str, Scores]],
     asked: Sequence[Size],
 ) -> None:
     """`scores` holds the sizes that were asked for, and more for the plot against resolution."""
-    unit = trial.scheme.unit_name
+    unit, shown = evaluation.scheme.unit_name, {size: scores[size] for size in asked}
     by_size = {
-        name: {size: each[name].mean_percent for size, each in scores.items() if size}
-        for name in trial.models
+        name: {
+            evaluation.median_size(size): each[name].mean_percent for size, each in scores.items()
+        }
+        for name in evaluation.models
     }
     template = resources.files("edge_shape.evaluation").joinpath("report.html").read_text("utf-8")
     page = jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
         title=title,
-        trial=trial,
+        evaluation=evaluation,
         unit=unit,
         failure=FAILURE,
         cap=ERROR_CAP,
-        table=table({size: scores[size] for size in asked}),
-        resolution=_plot(lambda axes: plots.plot_error_against_size(axes, by_size, unit=unit), 11),
-        sections=[_section(trial, size, scores[size]) for size in asked],
+        baseline=BASELINE,
+        cell_text=cell_text,
+        colours=dict(zip(evaluation.models, cycle(plots.COLOURS))),
+        table=evaluation.table(shown),
+        notes=evaluation.notes(shown),
+        resolution=_plot(lambda axes: plots.plot_error_against_size(axes, by_size, unit=unit)),
+        sections=[_section(evaluation, size, by_model) for size, by_model in shown.items()],
     )
     with replacing(path) as partial:
         partial.write_text(page, encoding="utf-8", errors="replace")
 
 
-def _section(trial: Trial, size: Size, scores: Mapping[str, Scores]) -> dict[str, Any]:
-    unit = trial.scheme.unit_name
+def _section(evaluation: Evaluation, size: Size, scores: Mapping[str, Scores]) -> dict[str, Any]:
+    scheme, models = evaluation.scheme, evaluation.models
     errors = {name: each.percents for name, each in scores.items()}
-    points = {name: scores[name].point_percents for name in trial.models}
     # Wide enough for nearly all of each model's curve, however good the models are.
-    limit = 1.5 * max(float(np.percentile(errors[name], 95)) for name in trial.models)
+    limit = 1.5 * max(float(np.percentile(errors[name], 95)) for name in models)
     limit = min(ERROR_CAP, max(1, np.ceil(limit)))
-    galleries = {}
-    for name in trial.models:
-        order = np.argsort(errors[name], kind="stable").tolist()
-        shown = min(_SHOWN_CASES, -(-len(order) // 2))
-        for rank, indices in {"Best": order[:shown], "Worst": order[::-1][:shown]}.items():
-            tiles = [_tile(trial, size, name, scores[name], index) for index in indices]
-            galleries[f"{rank} cases: {name}"] = tiles
+    worst = np.nan_to_num([scores[name].point_percents for name in models]).max()
+    contours = next(iter(models.values())).info.contours
     return {
-        "name": size_name(size),
-        "curves": _plot(lambda a: plots.plot_cumulative_errors(a, errors, limit=limit, unit=unit)),
-        "points": _plot(lambda axes: plots.plot_point_errors(axes, points, unit=unit)),
-        "galleries": galleries,
+        "name": evaluation.size_name(size),
+        "curves": _plot(
+            lambda axes: plots.plot_cumulative_errors(
+                axes, errors, limit=limit, unit=scheme.unit_name
+            )
+        ),
+        "maps": {
+            name: point_map(scheme, evaluation.names, contours, scores[name].point_percents, worst)
+            for name in models
+        },
+        "galleries": {
+            f"{rank} cases: {name}": list(_tiles(evaluation, size, scores[name], chosen, contours))
+            for name in models
+            for rank, chosen in _best_and_worst(scores[name]).items()
+        },
     }
 
 
-def _tile(trial: Trial, size: Size, name: str, scores: Scores, index: int) -> dict[str, Any]:
-    sample, contours = trial.samples[index], trial.models[name].info.contours
-    [case] = cases([sample], size, rough=trial.rough, scheme=trial.scheme)
-    tile = face_tile(case.image, scores.found[index], contours, size=_TILE, truth=case.truth)
-    return {
-        "picture": _data_url("image/jpeg", encode_picture(tile, Path("tile.jpg"))),
-        "name": sample.picture.name,
-        "error": 100 * scores.pixels[index] / scores.units[index],
-    }
+def _best_and_worst(scores: Scores) -> dict[str, list[int]]:
+    order = np.argsort(scores.pixels / scores.units, kind="stable").tolist()
+    count = min(_SHOWN_CASES, -(-len(order) // 2))
+    return {"Best": order[:count], "Worst": order[::-1][:count]}
 
 
-def _plot(draw: Callable[[Axes], None], width: float = 5.5) -> str:
-    with plots.styled_figure(width, 3.6) as figure:
+def _tiles(
+    evaluation: Evaluation, size: Size, scores: Scores, chosen: list[int], contours: list[list[int]]
+) -> Iterator[dict[str, Any]]:
+    samples = [evaluation.samples[index] for index in chosen]
+    root = Path(os.path.commonpath({each.picture.absolute().parent for each in evaluation.samples}))
+    made = cases(samples, size, rough=evaluation.rough, scheme=evaluation.scheme)
+    for index, sample, case in zip(chosen, samples, made, strict=True):
+        tile = face_tile(case.image, scores.found[index], contours, size=_TILE, truth=case.truth)
+        error = 100 * scores.pixels[index] / scores.units[index]
+        yield {
+            "picture": _data_url("image/jpeg", encode_picture(tile, Path("tile.jpg"))),
+            "name": _name(sample, root),
+            "error": "not found" if np.isnan(error) else f"{error:.2f}%",
+        }
+
+
+def _name(sample: Sample, root: Path) -> str:
+    """The picture's path from the folder that all share, which tells nothing of what is above."""
+    name = sample.picture.absolute().relative_to(root).as_posix()
+    return f"{name}, frame {sample.frame}" if sample.load else name
+
+
+def _plot(draw: Callable[[Axes], None]) -> str:
+    with plots.styled_figure(*_PLOT_INCHES) as figure:
         draw(figure.subplots())
-        return _data_url("image/svg+xml", plots.svg_bytes(figure))
+        figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
+    return _data_url("image/svg+xml", svg.getvalue())
 
 
 def _data_url(kind: str, content: bytes) -> str:

@@ -1,6 +1,6 @@
 """Score anything that locates landmarks on the protocol's cases."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -11,13 +11,10 @@ from edge_shape.evaluation.protocol import Case
 from edge_shape.runtime.face import Box
 from edge_shape.runtime.geometry import Array, box_affine, invert, transform_points
 from edge_shape.runtime.landmarker import Landmarker
-from edge_shape.shapes.measures import mean_point_error
+from edge_shape.shapes.measures import mean_of_known, mean_point_error
 
 Locate = Callable[[Array, Box], Array]
 """From a picture and a start box to points (n, 2)."""
-
-Answer = tuple[Array, Array, float, Box]
-"""The found points, the true ones, the unit and the start box."""
 
 BASELINE = "mean shape"
 """Plots draw the line with this name grey and dashed."""
@@ -29,17 +26,20 @@ FAILURE = 10.0
 
 @dataclass(frozen=True, eq=False)
 class Scores:
+    """Found points beside the true ones, and the errors between them."""
+
     found: Array
-    """(count, n, 2)"""
+    """(count, n, 2), NaN where nothing was found."""
     truth: Array
     """(count, n, 2), NaN where a point is missing."""
     units: Array
     """(count,): the eye distances or shape sizes."""
-    boxes: Array
+    boxes: Array | None = None
     """(count, 4): where each started."""
 
     @classmethod
-    def gather(cls, answers: Sequence[Answer]) -> Self:
+    def gather(cls, answers: Iterable[tuple[Array, Array, float, Box]]) -> Self:
+        """From the four fields of each case."""
         return cls(*(np.array(column, float) for column in zip(*answers, strict=True)))
 
     def of_mean_shape(self, reference: Array | None = None) -> Self:
@@ -47,7 +47,7 @@ class Scores:
 
         Without a `reference`, each case gets the mean of the other cases' truths in their boxes.
         """
-        affines = box_affine(self.boxes)
+        affines = box_affine(np.asarray(self.boxes))
         if reference is None:
             boxed = transform_points(self.truth, invert(affines))
             known, filled = ~np.isnan(boxed), np.nan_to_num(boxed)
@@ -66,36 +66,39 @@ class Scores:
         return capped
 
     @property
+    def point_errors(self) -> Array:
+        """(count, n): each point's distance from its label, in units."""
+        errors: Array = np.linalg.norm(self.found - self.truth, axis=-1) / self.units[:, None]
+        return errors
+
+    @property
     def point_percents(self) -> Array:
-        """(n,): each point's mean error, NaN for one that is never labelled."""
-        percents = 100 * np.linalg.norm(self.found - self.truth, axis=-1) / self.units[:, None]
-        known = np.ma.masked_invalid(np.minimum(percents, ERROR_CAP))
-        return np.asarray(np.ma.filled(known.mean(0), np.nan))
+        """(n,): each point's mean error, NaN for one that is never both labelled and found."""
+        return mean_of_known(np.minimum(100 * self.point_errors, ERROR_CAP), 0)
 
     @property
     def mean_percent(self) -> float:
         return float(self.percents.mean())
 
-    def summary(self) -> dict[str, float]:
+    def summary(self) -> dict[str, float | None]:
+        """A miss counts as the cap in percent, and is left out in pixels."""
+        found = self.pixels[~np.isnan(self.pixels)]
         figures = {
             "mean_error_percent": self.mean_percent,
             "std_error_percent": self.percents.std(),
             "median_error_percent": np.median(self.percents),
             "p90_error_percent": np.percentile(self.percents, 90),
-            "mean_error_pixels": self.pixels.mean(),
-            "std_error_pixels": self.pixels.std(),
+            "mean_error_pixels": found.mean() if len(found) else None,
+            "std_error_pixels": found.std() if len(found) else None,
             "failure_rate_percent": 100 * (self.percents > FAILURE).mean(),
             "capped_percent": 100 * (self.percents >= ERROR_CAP).mean(),
+            "missed_percent": 100 * np.isnan(self.pixels).mean(),
         }
-        return {name: round(float(figure), 3) for name, figure in figures.items()}
+        return {key: None if x is None else round(float(x), 3) for key, x in figures.items()}
 
 
 def score(locate: Locate, cases: Iterable[Case]) -> Scores:
-    return Scores.gather([answer(locate, case) for case in cases])
-
-
-def answer(locate: Locate, case: Case) -> Answer:
-    return locate(case.image, case.box), case.truth, case.unit, case.box
+    return Scores.gather((locate(c.image, c.box), c.truth, c.unit, c.box) for c in cases)
 
 
 def locator(landmarker: Landmarker) -> Locate:

@@ -1,5 +1,5 @@
-"""The methods of Rivera and Martinez's "Learning Deformable Shape Manifolds", as published."""
+"""Rivera and Martinez's "Learning Deformable Shape Manifolds", as published."""
 
-from edge_shape.manifolds.recipe import train_paper
+from edge_shape.manifolds.methods.recipe import train_paper
 
 __all__ = ["train_paper"]

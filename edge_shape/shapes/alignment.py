@@ -12,6 +12,7 @@ from edge_shape.runtime.geometry import (
     transform_points,
 )
 from edge_shape.shapes import ibug
+from edge_shape.shapes.completion import filled, mean_shape
 from edge_shape.shapes.measures import shape_size
 
 
@@ -25,12 +26,11 @@ def align(shapes: Array, reference: Array) -> Array:
     return transform_points(shapes, invert(fit_similarity(reference, shapes)))
 
 
-def reference_shape(shapes: Array, rounds: int = 3) -> Array:
-    """The Procrustes mean (n, 2) of shapes (count, n, 2), at their mean rotation, in a unit box."""
-    reference = in_own_box(in_own_box(shapes).mean(0))
-    for _ in range(rounds):
-        reference = in_own_box(np.mean(align(shapes, reference), axis=0))
-    return reference
+def reference_shape(shapes: Array) -> Array:
+    """`mean_shape` in a box of unit area, at the angle of the mean of the boxed shapes."""
+    mean = mean_shape(shapes)
+    upright = in_own_box(filled(shapes, mean)).mean(0)
+    return in_own_box(transform_points(mean, fit_similarity(mean, upright)))
 
 
 def face_affine(points: Array, reference: Array) -> Array:

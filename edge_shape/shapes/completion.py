@@ -39,17 +39,25 @@ def mean_shape(shapes: Array) -> Array:
     return centred
 
 
+def filled(shapes: Array, reference: Array) -> Array:
+    """Shapes (..., n, 2) with each missing point where the reference would have it."""
+    gaps = np.isnan(shapes)
+    if not gaps.any():
+        return shapes
+    return np.where(gaps, transform_points(reference, fit_known(reference, shapes)), shapes)
+
+
 def completed(shapes: Array) -> Array:
     """Shapes (count, n, 2) with each missing point where the set's main modes would have it."""
     if not np.isnan(shapes).any():
         return shapes
     mean, gaps = mean_shape(shapes), np.isnan(shapes)
     known = ~gaps.reshape(len(shapes), -1)
-    filled = np.where(gaps, transform_points(mean, fit_known(mean, shapes)), shapes)
+    guess = filled(shapes, mean)
     count = min(_MODES, mean.size // 2, len(shapes) // 2)
     for _ in range(_FILLING_ROUNDS):
-        fits = fit_known(mean, filled)
-        offsets = (transform_points(filled, invert(fits)) - mean).reshape(len(shapes), -1)
+        fits = fit_known(mean, guess)
+        offsets = (transform_points(guess, invert(fits)) - mean).reshape(len(shapes), -1)
         # Probabilistic PCA: the largest mode left out counts as the noise on each coordinate.
         variances, axes = np.linalg.eigh(offsets.T @ offsets / len(offsets))
         modes = axes[:, -count:] * np.sqrt(np.abs(variances[-count:]))
@@ -57,5 +65,5 @@ def completed(shapes: Array) -> Array:
         normal = np.tensordot(known, modes[:, :, None] * modes[:, None], 1) + noise
         weights = np.linalg.solve(normal, ((offsets * known) @ modes)[..., None])[..., 0]
         likely = transform_points(mean + (weights @ modes.T).reshape(shapes.shape), fits)
-        filled = np.where(gaps, likely, shapes)
-    return filled
+        guess = np.where(gaps, likely, shapes)
+    return guess

@@ -15,7 +15,7 @@ Eyes = Sequence[Sequence[int]]
 
 def eye_distance(shapes: Array, eyes: Eyes) -> Array:
     """The distance between the centres of the two eyes."""
-    first, second = (_mean_of_known(shapes[..., list(eye), :], -2) for eye in eyes)
+    first, second = (mean_of_known(shapes[..., list(eye), :], -2) for eye in eyes)
     distance: Array = np.linalg.norm(first - second, axis=-1)
     return distance
 
@@ -28,7 +28,7 @@ def shape_size(shapes: Array) -> Array:
 
 def mean_point_error(shapes: Array, true_shapes: Array) -> Array:
     """The mean distance between matching points."""
-    return _mean_of_known(np.linalg.norm(shapes - true_shapes, axis=-1), -1)
+    return mean_of_known(np.linalg.norm(shapes - true_shapes, axis=-1), -1)
 
 
 def percent_of_eye_distance(shapes: Array, true_shapes: Array, eyes: Eyes) -> Array:
@@ -37,7 +37,8 @@ def percent_of_eye_distance(shapes: Array, true_shapes: Array, eyes: Eyes) -> Ar
     return error
 
 
-def _mean_of_known(values: Array, axis: int) -> Array:
+def mean_of_known(values: Array, axis: int) -> Array:
+    """`np.nanmean`, without its warning where nothing is known."""
     with np.errstate(invalid="ignore"):
         mean: Array = np.nansum(values, axis) / (~np.isnan(values)).sum(axis)
     return mean

@@ -18,8 +18,10 @@ from edge_shape.training.linear_map import LinearMap
 from edge_shape.training.shape_modes import ShapeModes
 
 
-def add_estimator(graph: Graph, estimator: BaseEstimator, values: str) -> str:
+def add_estimator(graph: Graph, estimator: BaseEstimator | LinearMap, values: str) -> str:
     """Convert a fitted estimator or pipeline with skl2onnx, and apply it to a tensor (batch, d)."""
+    if isinstance(estimator, LinearMap):
+        return estimator.add_to(graph, values)
     if hasattr(estimator, "add_to"):
         register(type(estimator))
     inputs = [("X", FloatTensorType([None, estimator.n_features_in_]))]
@@ -61,5 +63,5 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         )
 
 
-for _class in (KernelExpansion, KernelRidge, KernelRidgeCV, LinearMap, ShapeModes):
+for _class in (KernelExpansion, KernelRidge, KernelRidgeCV, ShapeModes):
     register(_class)

@@ -39,9 +39,12 @@ def gram(X: Array, centres: Array, gamma: float) -> Array:
     return kernel
 
 
-def unit_gamma(X: Array) -> float:
+def unit_gamma(X: Array, weights: Array | None = None) -> float:
     """The gamma at which two typical rows of X have a kernel of 1 / e."""
-    spread = 2 * float(X[:: len(X) // BLOCK_ROWS + 1].var(0, dtype=np.float64).sum())
+    step = len(X) // BLOCK_ROWS + 1
+    rows, shares = X[::step], None if weights is None else weights[::step]
+    offsets = rows - np.average(rows, 0, shares).astype(X.dtype)
+    spread = 2 * float(np.average(np.einsum("ij,ij->i", offsets, offsets), weights=shares))
     return 1 / spread if spread > 0 else 1.0
 
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.model_selection import GroupKFold
+from sklearn.model_selection import GroupKFold, check_cv
 from sklearn.utils.validation import validate_data
 
 from edge_shape.runtime.geometry import Array
@@ -19,6 +19,8 @@ CASCADE_NOISE = 1.5e-4
 """The `noise` for a stage whose rounding errors later stages may magnify."""
 
 _NOISE = 2e-5
+_LEAST_WEIGHT = 1e-12
+"""Stands for 0, since a row that counts for nothing still gets an out-of-fold prediction."""
 _CENTRES_PAST_LIMIT = 2000
 _SAMPLES_PER_REDUCED_CENTRE = 4
 
@@ -39,6 +41,7 @@ class _KernelRidgeBase(KernelExpansion):
         weights = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, float)
         if weights.shape != (len(X),) or not (weights >= 0).all() or not weights.any():
             raise ValueError("sample_weight needs a weight of 0 or more for each row, not all zero")
+        weights = np.maximum(weights, _LEAST_WEIGHT * weights.max())
         intercept = np.average(y, axis=0, weights=weights) * self.fit_intercept
         return X, (y - intercept).reshape(len(y), -1), intercept, weights
 
@@ -97,7 +100,7 @@ class KernelRidge(_KernelRidgeBase):
     def fit(self, X: Array, y: Array, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to X (n, d) and y (n, t) or (n,)."""
         X, targets, intercept, weights = self._prepare(X, y, sample_weight)
-        gamma = unit_gamma(X) if self.gamma is None else self.gamma
+        gamma = unit_gamma(X, weights) if self.gamma is None else self.gamma
         centres = self._choose_centres(X)
         solver = self._solver(X, targets, weights, gamma, np.zeros(len(X), int), centres)
         return self._finish(X, centres, gamma, solver.solve(self.alpha), intercept)
@@ -108,12 +111,13 @@ class KernelRidgeCV(_KernelRidgeBase):
 
     Args:
         gamma_factors: The gammas to try, as multiples of `unit_gamma(X)`.
+        cv: A number of folds, or (train, test) rows whose tests cover each row once.
         alpha_per_target: Let each target choose its own alpha.
         target_scales: (t,) units of the targets in the squared error, such as the modes' spreads.
 
     Attributes:
         gamma_, alpha_: What was chosen. With `alpha_per_target`, alpha_ is (t,).
-        held_out_: Like y: each row as predicted by a fit without its fold.
+        held_out_: Like y: the out-of-fold predictions.
         losses_: (gammas, alphas) mean held-out squared error. `best_loss_` is that of the choice.
     """
 
@@ -123,7 +127,7 @@ class KernelRidgeCV(_KernelRidgeBase):
         *,
         gamma_factors: Sequence[float] = (0.125, 0.5, 2.0),
         centres: Centres = None,
-        folds: int = 5,
+        cv: int | Sequence[tuple[Array, Array]] = 5,
         alpha_per_target: bool = False,
         target_scales: Array | None = None,
         fit_intercept: bool = True,
@@ -133,7 +137,7 @@ class KernelRidgeCV(_KernelRidgeBase):
         self.alphas = alphas
         self.gamma_factors = gamma_factors
         self.centres = centres
-        self.folds = folds
+        self.cv = cv
         self.alpha_per_target = alpha_per_target
         self.target_scales = target_scales
         self.fit_intercept = fit_intercept
@@ -149,12 +153,12 @@ class KernelRidgeCV(_KernelRidgeBase):
     ) -> Self:
         """Fit to X (n, d) and y (n, t) or (n,). Rows of one group (n,) stay in one fold."""
         X, targets, intercept, weights = self._prepare(X, y, sample_weight)
-        folds = assign_folds(np.arange(len(X)) if groups is None else groups, self.folds)
+        folds = assign_folds(np.arange(len(X)) if groups is None else groups, self.cv)
         centres = self._choose_centres(X)
         scales = 1 if self.target_scales is None else self.target_scales
         self.losses_ = np.empty((len(self.gamma_factors), len(self.alphas)))
-        self.best_loss_ = np.inf
-        for row, gamma in enumerate(np.multiply(self.gamma_factors, unit_gamma(X)).tolist()):
+        self.best_loss_, unit = np.inf, unit_gamma(X, weights)
+        for row, gamma in enumerate(np.multiply(self.gamma_factors, unit).tolist()):
             solver = self._solver(X, targets, weights, gamma, folds, centres)
             losses = solver.losses(self.alphas) * np.square(scales) / weights.sum()
             self.losses_[row] = losses.sum(1)
@@ -170,11 +174,13 @@ class KernelRidgeCV(_KernelRidgeBase):
         return self._finish(X, centres, gamma, dual, intercept)
 
 
-def assign_folds(groups: ArrayLike, count: int = 5) -> Array:
+def assign_folds(groups: ArrayLike, cv: int | Sequence[tuple[Array, Array]] = 5) -> Array:
     """A fold's number for each row, the same for all rows of a group. Few groups give few folds."""
     names, numbers = np.unique(np.asarray(groups), return_inverse=True)
-    folds = np.empty(len(numbers), int)
-    splitter = GroupKFold(min(count, len(names)))
+    if len(names) < 2:
+        raise ValueError("cross-validation needs more than one sample, in two groups or more")
+    splitter = GroupKFold(min(cv, len(names))) if isinstance(cv, int) else check_cv(cv)
+    folds = np.zeros(len(numbers), int)
     for fold, (_, rows) in enumerate(splitter.split(numbers, groups=numbers)):
         folds[rows] = fold
     return folds

@@ -6,10 +6,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin, clone
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from edge_shape.runtime.geometry import Array
 from edge_shape.training.graph import Graph
-from edge_shape.training.kernel import KernelExpansion
+from edge_shape.training.kernel import FLOATS, KernelExpansion
 from edge_shape.training.kernel_ridge import KernelRidgeCV
 
 
@@ -23,22 +24,23 @@ class PointwiseRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.ridge = ridge
 
     def fit(self, X: Array, y: Array, groups: ArrayLike | None = None) -> Self:
-        """Also sets `held_out_`, like y: each row as predicted by a fit without its fold."""
-        count = y.shape[1] // 2
-        ridges = [
-            clone(self.ridge or KernelRidgeCV()).fit(features, move, groups=groups)
-            for features, move in zip(np.hsplit(X, count), np.hsplit(y, count), strict=True)
-        ]
+        """Also sets `held_out_`, like y: the out-of-fold predictions."""
+        X, y = validate_data(self, X, y, dtype=FLOATS, multi_output=True, y_numeric=True)
+        count = max(y[0].size // 2, 1)
+        pairs = zip(np.array_split(X, count, 1), np.array_split(y, count, -1), strict=True)
+        ridges = [clone(self.ridge or KernelRidgeCV()).fit(*pair, groups=groups) for pair in pairs]
         self.held_out_ = np.hstack([ridge.held_out_ for ridge in ridges])
         return self.set_ridges(ridges)
 
     def set_ridges(self, ridges: Sequence[KernelExpansion]) -> Self:
         self.ridges_ = ridges
-        self.n_features_in_ = len(ridges) * ridges[0].n_features_in_
+        self.n_features_in_ = sum(ridge.n_features_in_ for ridge in ridges)
         return self
 
     def predict(self, X: Array) -> Array:
-        pairs = zip(self.ridges_, np.hsplit(X, len(self.ridges_)), strict=True)
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, dtype=FLOATS)
+        pairs = zip(self.ridges_, np.array_split(X, len(self.ridges_), 1), strict=True)
         return np.hstack([ridge.predict(features) for ridge, features in pairs])
 
     def add_to(self, graph: Graph, features: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from edge_shape.runtime.model_info import ModelInfo
 from edge_shape.runtime.patches import to_grey
 from edge_shape.shapes import ibug
 from edge_shape.shapes.alignment import in_own_box
-from edge_shape.shapes.completion import completed, fit_known, mean_shape
-from edge_shape.shapes.measures import shape_size
+from edge_shape.shapes.completion import completed, filled, fit_known, mean_shape
+from edge_shape.shapes.measures import eye_distance, shape_size
 from edge_shape.shapes.symmetry import face_mirror_pairs, find_eyes, is_ibug
 from edge_shape.training.augmentation import shrink, surroundings
 
@@ -38,6 +38,20 @@ class Scheme:
     """(n, 2): the mean shape. A face's is in its box, brows to chin; an object's has size 1."""
     eyes: list[list[int]] | None = None
     mirror: list[int] | None = None
+
+    @classmethod
+    def of(cls, info: ModelInfo) -> Self:
+        eyes = info.eyes if info.kind == "face" else None
+        return cls(info.kind, np.array(info.reference_shape), eyes, info.mirror)
+
+    @property
+    def unit_name(self) -> str:
+        return "eye distance" if self.eyes else "shape size"
+
+    def unit(self, shapes: Array) -> Array:
+        """The length that errors are measured against, for shapes (..., n, 2)."""
+        shapes = filled(shapes, self.reference)
+        return eye_distance(shapes, self.eyes) if self.eyes else shape_size(shapes)
 
     def info(
         self, patch_size: int, patch_extent: float, details: dict[str, str], terms: str = OWN_TERMS

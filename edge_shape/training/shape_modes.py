@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.decomposition import PCA
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from edge_shape.runtime.geometry import Array
@@ -31,14 +32,15 @@ class ShapeModes(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Array, y: None = None) -> Self:
         X = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
-        self.mean_ = X.mean(0)
-        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(X, rowvar=False)))
-        variances = np.maximum(variances[::-1], np.finfo(np.float32).tiny)
+        # Shapes that never vary make PCA divide 0 by 0 for its ratios.
+        with np.errstate(invalid="ignore"):
+            pca = PCA().fit(X)
+        variances = np.maximum(pca.explained_variance_, np.finfo(np.float32).tiny)
         count = int(self.keep)
         if isinstance(self.keep, float):
             count = int(np.searchsorted(variances.cumsum(), self.keep * variances.sum())) + 1
         count = min(count, int((variances > variances[0] * _NO_SPREAD**2).sum()))
-        self.components_ = axes.T[::-1][:count]
+        self.mean_, self.components_ = pca.mean_, pca.components_[:count]
         self.scales_ = np.sqrt(variances[:count])
         return self
 

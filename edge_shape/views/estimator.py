@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from edge_shape.errors import InputError
@@ -64,7 +65,13 @@ class ViewEstimator(BaseEstimator):
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """Minus the mean point error in y's units, with each estimate laid on its true shape."""
-        return -_error(self.predict(X), checked_shapes(y))
+        return -float(_errors(self.predict(X), checked_shapes(y)))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
+        tags.target_tags.required = True
+        return tags
 
     def _choose(self, sources: Array, targets: Array) -> dict[str, Any]:
         given = self.get_params()
@@ -78,14 +85,14 @@ class ViewEstimator(BaseEstimator):
         best = 0
         if len(choices) > 1:
             rows = np.random.default_rng(0).permutation(len(sources))[:_MOST_PEOPLE_TO_TUNE_ON]
-            trials = self._held_out(sources[rows], targets[rows], grid)
-            best = int(np.argmin([_error(trial, targets[rows]) for trial in trials]))
+            trials = self._leave_one_out(sources[rows], targets[rows], grid)
+            best = int(_errors(np.array(list(trials)), targets[rows]).argmin())
         return dict(zip(grid, choices[best], strict=True))
 
     def _grid(self, people: int) -> Grid:
         return {}
 
-    def _held_out(self, sources: Array, targets: Array, grid: Grid) -> Iterator[Array]:
+    def _leave_one_out(self, sources: Array, targets: Array, grid: Grid) -> Iterator[Array]:
         """For each choice in the grid, in product order: everyone as estimated from the others."""
         raise NotImplementedError
 
@@ -125,9 +132,8 @@ def checked_shapes(shapes: ArrayLike) -> Array:
     return checked
 
 
-def _error(estimates: Array, true_shapes: Array) -> float:
-    """The mean point error after `laid_on`. Tuning calls it so often that complex numbers pay."""
-    found, truth = (np.ascontiguousarray(s).view(complex)[..., 0] for s in (estimates, true_shapes))
-    found, truth = found - found.mean(1, keepdims=True), truth - truth.mean(1, keepdims=True)
-    turns = (found.conj() * truth).sum(1) / (found.conj() * found).sum(1)
-    return float(np.abs(found * turns[:, None] - truth).mean())
+def _errors(estimates: Array, true_shapes: Array) -> Array:
+    """The mean point error after `laid_on`, over the people of estimates (..., people, n, 2)."""
+    distances = (laid_on(estimates, true_shapes) - true_shapes).view(complex)
+    errors: Array = np.abs(distances).mean((-3, -2, -1))
+    return errors

@@ -38,39 +38,40 @@ _TELLING_DEPTH = 0.02
 """Points whose depths differ by less than this cannot tell how far the head has turned."""
 
 
-def turn(image: Array, points: Array, estimate: Array, box: Array) -> tuple[Array, Array]:
+def rotate_head(image: Array, points: Array, estimate: Array, box: Array) -> tuple[Array, Array]:
     """The picture and its points (n, 2), with the head turned to come near `estimate`.
 
-    `box` is the face's placement. The head stays where the estimate is, so the background slides.
+    `box` (3, 2) maps the face's box into the picture. The head stays where the estimate is, so the
+    background slides.
     """
     boxed, wanted = transform_points(np.array([points, estimate]), invert(box))
-    flat, lean, depths = _fit_camera(boxed, wanted)
-    flat = compose(flat, box)
+    affine, parallax, depths = _fit_camera(boxed, wanted)
+    affine = compose(affine, box)
     # Along these axes each row of the head slides within itself.
-    axes = similarity(np.exp(1j * np.angle(lean @ (1, 1j))), np.array(0j))
-    slid = _STEPS + np.hypot(*lean) * _depth(transform_points(_GRID, axes))
+    axes = similarity(np.exp(1j * np.angle(parallax @ (1, 1j))), np.array(0j))
+    slid = _STEPS + np.hypot(*parallax) * _depth(transform_points(_GRID, axes))
     seen = np.array([np.interp(_STEPS, row, _STEPS) for row in np.maximum.accumulate(slid, 1)])
     origins: Array = transform_points(np.dstack([seen, _GRID[..., 1]]), compose(axes, box)).astype(
         np.float32
     )
-    into_picture, edge = compose(_FROM_GRID, compose(axes, flat)).T, cv2.BORDER_REPLICATE
+    into_picture, edge = compose(_FROM_GRID, compose(axes, affine)).T, cv2.BORDER_REPLICATE
     origins = cv2.warpAffine(origins, into_picture, image.shape[1::-1], borderMode=edge)
     turned = cv2.remap(image, origins, None, cv2.INTER_LINEAR, borderMode=edge)
-    return turned, transform_points(boxed + depths[:, None] * lean, flat)
+    return turned, transform_points(boxed + depths[:, None] * parallax, affine)
 
 
 def _fit_camera(points: Array, wanted: Array) -> tuple[Array, Array, Array]:
-    """Three parts that bring `place(points + depths * lean, flat)` near `wanted`."""
+    """An affine camera: `points + depths * parallax`, sent through `affine`, is near `wanted`."""
     depths = _depth(points)
-    caution = [0, 0, 0, _TELLING_DEPTH * np.sqrt(len(points))]
+    prior = [0, 0, 0, _TELLING_DEPTH * np.sqrt(len(points))]
     for _ in range(_FIT_ROUNDS):
-        solid = np.vstack([np.column_stack([points, np.ones(len(points)), depths]), caution])
+        solid = np.vstack([np.column_stack([points, np.ones(len(points)), depths]), prior])
         camera = np.linalg.lstsq(solid, np.vstack([wanted - points, [0, 0]]))[0] + np.eye(4, 2)
-        lean = camera[3] @ np.linalg.pinv(camera[:2])
+        parallax = camera[3] @ np.linalg.pinv(camera[:2])
         # A point that goes out of sight is labelled on the edge that hides it.
-        lead = _BEHIND / (np.hypot(*lean) + 1e-9)
-        depths = (_depth(points[:, None] - lead[:, None] * lean) - lead).max(1)
-    return camera[:3], lean, depths
+        lead = _BEHIND / (np.hypot(*parallax) + 1e-9)
+        depths = (_depth(points[:, None] - lead[:, None] * parallax) - lead).max(1)
+    return camera[:3], parallax, depths
 
 
 def _depth(points: Array) -> Array:

@@ -8,8 +8,8 @@ import numpy as np
 from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import Array
 from edge_shape.training.kernel import squared_distances
+from edge_shape.training.ridge_solvers import RidgePath
 from edge_shape.views.estimator import ALPHAS, Grid, ViewEstimator
-from edge_shape.views.ridge import ridge_inverse
 
 _NEIGHBOUR_COUNTS = (3, 5, 10, 20, 40, 80)
 
@@ -35,7 +35,7 @@ class NPE(ViewEstimator):
         counts = sorted({min(count, people) for count in _NEIGHBOUR_COUNTS})
         return {"n_neighbors": counts, "alpha": ALPHAS}
 
-    def _held_out(self, sources: Array, targets: Array, grid: Grid) -> Iterator[Array]:
+    def _leave_one_out(self, sources: Array, targets: Array, grid: Grid) -> Iterator[Array]:
         vectors = _as_vectors(sources)
         distances = squared_distances(vectors, vectors)
         np.fill_diagonal(distances, np.inf)
@@ -59,10 +59,9 @@ def _rebuild(
     """Equations 7 and 8 for each alpha, given the indices (queries, K) of the neighbours."""
     neighbours, their_targets = sources[nearest], _as_vectors(targets)[nearest]
     values, vectors = np.linalg.eigh(neighbours @ neighbours.swapaxes(1, 2))
-    rotated = queries[:, None] @ neighbours.swapaxes(1, 2) @ vectors
+    path = RidgePath(values, vectors, neighbours @ queries[..., None])
     for alpha in alphas:
-        weights = rotated * ridge_inverse(values, alpha)[:, None] @ vectors.swapaxes(1, 2)
-        yield (weights @ their_targets).reshape(len(queries), -1, 2)
+        yield (path.dual(alpha).swapaxes(1, 2) @ their_targets).reshape(len(queries), -1, 2)
 
 
 def _as_vectors(shapes: Array) -> Array:

@@ -6,42 +6,35 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
-from edge_shape.evaluation.plots import (
-    COLOURS,
-    plot_cumulative_errors,
-    save_figure,
-    styled_figure,
-)
+from edge_shape.evaluation import plots
+from edge_shape.evaluation.plots import COLOURS, GREY
 from edge_shape.evaluation.scores import BASELINE
 from edge_shape.views.evaluation import Comparison
 
 _COLUMNS = 5
-_GREY = "#8a949e"
 
 
 def save_plots(comparison: Comparison, folder: Path) -> list[Path]:
     errors, shapes = folder / "errors.png", folder / "shapes.png"
-    with styled_figure(11, 4) as figure:
+    with plots.styled_figure(11, 4) as figure:
         by_view, cumulative = figure.subplots(1, 2, width_ratios=(3, 2))
         _plot_by_view(by_view, comparison)
         _plot_cumulative(cumulative, comparison)
-        save_figure(figure, errors)
+        plots.save_figure(figure, errors)
     views = list(comparison.paired.pairs)
     rows, columns = math.ceil(len(views) / _COLUMNS), min(len(views), _COLUMNS)
-    with styled_figure(max(2.6 * columns, 4.5), 2.8 * rows + 0.6) as figure:
+    with plots.styled_figure(max(2.6 * columns, 4.5), 2.8 * rows + 0.6) as figure:
         for index, view in enumerate(views, 1):
             _plot_median_case(figure.add_subplot(rows, columns, index), comparison, view)
-        labels = ["true shape", "our estimate"]
-        figure.legend(figure.axes[0].lines[-2:], labels, loc="outside lower center", ncols=2)
         figure.suptitle("The person with the median error in each view")
-        save_figure(figure, shapes)
+        plots.save_figure(figure, shapes)
     return [errors, shapes]
 
 
 def _plot_by_view(axes: Axes, comparison: Comparison) -> None:
-    views, width = list(comparison.paired.pairs), 0.84 / len(comparison.outcomes)
+    views, width = list(comparison.paired.pairs), 0.84 / len(comparison.scores)
     for index, (method, colour) in enumerate(
-        zip(comparison.outcomes, [_GREY, *COLOURS], strict=False)
+        zip(comparison.scores, [GREY, *COLOURS], strict=False)
     ):
         places = np.arange(len(views)) + (index + 0.5) * width - 0.42
         axes.bar(places, comparison.percents(method), width, color=colour)
@@ -54,23 +47,23 @@ def _plot_by_view(axes: Axes, comparison: Comparison) -> None:
 def _plot_cumulative(axes: Axes, comparison: Comparison) -> None:
     errors = {
         BASELINE if method == "mean" else method: np.concatenate(
-            [outcome.percents for outcome in by_view.values()]
+            [each.percents for each in by_view.values()]
         )
-        for method, by_view in comparison.outcomes.items()
+        for method, by_view in comparison.scores.items()
     }
     limit = math.ceil(np.percentile(errors[BASELINE], 98)) + 1
-    plot_cumulative_errors(axes, errors, limit=limit, unit=comparison.scheme.unit_name)
+    plots.plot_cumulative_errors(axes, errors, limit=limit, unit=comparison.scheme.unit_name)
     axes.set_title("All views")
 
 
 def _plot_median_case(axes: Axes, comparison: Comparison, view: str) -> None:
-    outcome = comparison.outcomes["ours"][view]
-    median = outcome.percents.argsort()[len(outcome.percents) // 2]
-    truth, estimate = comparison.paired.pairs[view].targets[median], outcome.estimates[median]
-    axes.plot(*np.stack([truth, estimate]).transpose(2, 0, 1), color=_GREY, linewidth=0.8)
-    axes.plot(*truth.T, "o", color=COLOURS[1], markersize=3)
-    axes.plot(*estimate.T, "o", color=COLOURS[0], markersize=3)
-    axes.set_title(f"view {view}: {outcome.percents[median]:.1f}%", loc="center")
+    scores = comparison.scores["ours"][view]
+    median = scores.percents.argsort()[len(scores.percents) // 2]
+    truth, estimate = scores.truth[median], scores.found[median]
+    axes.plot(*np.stack([truth, estimate]).transpose(2, 0, 1), color=GREY, linewidth=0.8)
+    axes.plot(*truth.T, "o", color=COLOURS[1], markersize=3, label="true shape")
+    axes.plot(*estimate.T, "o", color=COLOURS[0], markersize=3, label="our estimate")
+    axes.set_title(f"view {view}: {scores.percents[median]:.1f}%", loc="center")
     axes.set_aspect("equal", adjustable="datalim")
     axes.margins(0.12)
     axes.invert_yaxis()

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from sklearn.linear_model import ridge_regression
 
 from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import Array
 from edge_shape.shapes.alignment import align
 from edge_shape.shapes.symmetry import mirror_pairs
+from edge_shape.training.ridge_solvers import LinearSolver
 from edge_shape.views.estimator import ALPHAS, Grid, ViewEstimator
-from edge_shape.views.ridge import Ridges
 
 _REGION_COUNTS = (4, 8)
 _REACHES = (1.0, 3.0, 9.0)
@@ -52,34 +53,35 @@ class RegionalNPE(ViewEstimator):
             raise InputError("regions and reach must be above 0")
         return {"regions": _REGION_COUNTS, "reach": _REACHES, "alpha": ALPHAS}
 
-    def _held_out(self, sources: Array, targets: Array, grid: Grid) -> Iterator[Array]:
+    def _leave_one_out(self, sources: Array, targets: Array, grid: Grid) -> Iterator[Array]:
         # One or two numbers fitted to every point of every person: no one person moves them.
         missing = self._fit_carry(sources, targets)
         carried, weights = targets - missing, _robust_weights(missing)
         for count in grid["regions"]:
             distances = _region_distances(self.reference_, count)
             for reach in grid["reach"]:
-                ridges = _ridges(sources, missing, _attention(distances, reach), weights)
+                solver = _solver(sources, missing, _feature_scales(distances, reach), weights)
                 for alpha in grid["alpha"]:
-                    yield carried + _blend(ridges.held_out(alpha), distances)
+                    yield carried + _blend(solver.leave_one_out(alpha), distances)
 
     def _solve(self, sources: Array, targets: Array, settings: dict[str, Any]) -> None:
         missing = self._fit_carry(sources, targets)
         self.person_weights_ = _robust_weights(missing)
         distances = _region_distances(self.reference_, settings["regions"])
-        attention = _attention(distances, settings["reach"])
-        ridges = _ridges(sources, missing, attention, self.person_weights_)
+        feature_scales = _feature_scales(distances, settings["reach"])
+        solver = _solver(sources, missing, feature_scales, self.person_weights_)
         # Weighing people is linear in the input, so all regions fold into one matrix.
-        matrices, intercepts = ridges.solve(settings["alpha"])
-        self.coef_ = _blend(attention.swapaxes(1, 2) * matrices, distances)
+        matrices, intercepts = solver.solve(settings["alpha"])
+        self.coef_ = _blend(feature_scales.swapaxes(1, 2) * matrices, distances)
         self.intercept_ = _blend(intercepts, distances)
 
     def _estimate(self, sources: Array) -> Array:
         corrections = np.tensordot(sources.reshape(len(sources), -1), self.coef_, 1)
-        estimates: Array = self._likenesses(sources) @ self.carry_ + corrections + self.intercept_
+        carried = self._with_mirror_images(sources) @ self.carry_
+        estimates: Array = carried + corrections + self.intercept_
         return estimates
 
-    def _likenesses(self, sources: Array) -> Array:
+    def _with_mirror_images(self, sources: Array) -> Array:
         """(people, points, 2, 1 or 2): each shape and, where there is one, its mirror image."""
         if self.mirror_ is None:
             return sources[..., None]
@@ -89,12 +91,11 @@ class RegionalNPE(ViewEstimator):
     def _fit_carry(self, sources: Array, targets: Array) -> Array:
         """Set `mirror_` and `carry_`, and return what the carry leaves of the targets."""
         self.mirror_ = mirror_pairs(self.reference_)
-        likenesses = self._likenesses(sources)
-        differences = (likenesses - likenesses.mean(0)).reshape(1, targets.size, -1)
-        wanted = (targets - targets.mean(0)).reshape(1, -1, 1)
-        shares, _ = Ridges(differences, wanted, intercept=False).solve(_TINY)
-        self.carry_ = shares.ravel()
-        missing: Array = targets - likenesses @ self.carry_
+        images = self._with_mirror_images(sources)
+        differences = (images - images.mean(0)).reshape(targets.size, -1)
+        wanted = (targets - targets.mean(0)).ravel()
+        self.carry_ = ridge_regression(differences, wanted, _TINY, check_input=False)
+        missing: Array = targets - images @ self.carry_
         return missing
 
 
@@ -120,17 +121,17 @@ def _region_distances(reference: Array, count: int) -> Array:
     return distances
 
 
-def _attention(distances: Array, reach: float) -> Array:
+def _feature_scales(distances: Array, reach: float) -> Array:
     """(regions, 1, 2 * points): what each coordinate is multiplied by when faces are compared."""
     shares = np.exp((distances.min(1, keepdims=True) - distances) / reach)
     scales: Array = np.sqrt(shares / shares.mean(1, keepdims=True))
     return np.repeat(scales, 2, axis=1)[:, None]
 
 
-def _ridges(sources: Array, missing: Array, attention: Array, weights: Array) -> Ridges:
-    features = sources.reshape(len(sources), -1) * attention
+def _solver(sources: Array, missing: Array, feature_scales: Array, weights: Array) -> LinearSolver:
+    features = sources.reshape(len(sources), -1) * feature_scales
     targets = missing.reshape(1, len(missing), -1)
-    return Ridges(features, targets, intercept=True, weights=weights)
+    return LinearSolver(features, targets, weights, intercept=True)
 
 
 def _blend(answers: Array, distances: Array) -> Array:

@@ -11,13 +11,10 @@ import numpy as np
 
 from edge_shape.runtime.geometry import Array
 from edge_shape.training.kernel import gram, unit_gamma
-from edge_shape.training.ridge_solvers import ExactSolver
+from edge_shape.training.ridge_solvers import ExactSolver, LinearSolver, RidgePath
 from edge_shape.views.estimator import ALPHAS, Grid, ViewEstimator
-from edge_shape.views.ridge import Ridges, kernel_held_out
 
 _GAMMA_FACTORS = (0.01, 0.06, 0.4)
-_LEAST_ALPHA = 1e-10
-"""Keeps a kernel solvable when shapes repeat."""
 
 
 class _Regression(ViewEstimator):
@@ -38,15 +35,16 @@ class _Linear(_Regression):
     def _grid(self, people: int) -> Grid:
         return {"alpha": ALPHAS}
 
-    def _ridges(self, sources: Array, targets: Array) -> Ridges:
+    def _solver(self, sources: Array, targets: Array) -> LinearSolver:
         # Equation 5 has no intercept. A lone point needs one, or none near the origin could move.
-        return Ridges(self._split(sources), self._split(targets), intercept=not self.is_dense)
+        X, y = self._split(sources), self._split(targets)
+        return LinearSolver(X, y, np.ones(len(sources)), intercept=not self.is_dense)
 
-    def _held_out(self, sources: Array, targets: Array, grid: Grid) -> Iterator[Array]:
-        return map(self._join, map(self._ridges(sources, targets).held_out, grid["alpha"]))
+    def _leave_one_out(self, sources: Array, targets: Array, grid: Grid) -> Iterator[Array]:
+        return map(self._join, map(self._solver(sources, targets).leave_one_out, grid["alpha"]))
 
     def _solve(self, sources: Array, targets: Array, settings: dict[str, Any]) -> None:
-        self.coef_, self.intercept_ = self._ridges(sources, targets).solve(settings["alpha"])
+        self.coef_, self.intercept_ = self._solver(sources, targets).solve(settings["alpha"])
 
     def _estimate(self, sources: Array) -> Array:
         return self._join(self._split(sources) @ self.coef_ + self.intercept_)
@@ -60,17 +58,21 @@ class _NonLinear(_Regression):
     def _grid(self, people: int) -> Grid:
         return {"gamma_factor": _GAMMA_FACTORS, "alpha": ALPHAS}
 
-    def _held_out(self, sources: Array, targets: Array, grid: Grid) -> Iterator[Array]:
+    def _leave_one_out(self, sources: Array, targets: Array, grid: Grid) -> Iterator[Array]:
         unit_kernels = np.array([gram(X, X, unit_gamma(X)) for X in self._split(sources)])
+        y = self._split(targets - targets.mean(0))
+        # Leaving a person out also moves the mean target. The residuals of ones carry that over.
+        drift, with_ones = y / (len(targets) - 1), np.insert(y, 0, 1, axis=2)
         for factor in grid["gamma_factor"]:
-            trials = kernel_held_out(unit_kernels**factor, self._split(targets), grid["alpha"])
-            yield from map(self._join, trials)
+            path = RidgePath(*np.linalg.eigh(unit_kernels**factor), with_ones)
+            for residuals in map(path.residuals, grid["alpha"]):
+                yield targets - self._join(residuals[..., 1:] + drift * residuals[..., :1])
 
     def _solve(self, sources: Array, targets: Array, settings: dict[str, Any]) -> None:
         # `KernelRidge` solves the same, but checking its input for each point takes far longer.
         self.centres_, self.intercept_ = self._split(sources), targets.mean(0)
         self.gammas_ = [settings["gamma_factor"] * unit_gamma(X) for X in self.centres_]
-        ones, alpha = np.ones(len(sources)), max(settings["alpha"], _LEAST_ALPHA)
+        ones, alpha = np.ones(len(sources)), settings["alpha"]
         problems = zip(
             self.centres_, self._split(targets - self.intercept_), self.gammas_, strict=True
         )

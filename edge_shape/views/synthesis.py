@@ -14,8 +14,8 @@ from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import Array, fit_similarity, invert, transform_points
 from edge_shape.runtime.patches import cut_patch
 from edge_shape.shapes.alignment import align, face_affine
-from edge_shape.training.scheme import Scheme, work_out_scheme
-from edge_shape.views.view_set import View, ViewSet
+from edge_shape.training.scheme import Scheme
+from edge_shape.views.view_set import FittedView, ViewSet
 from edge_shape.views.warp import show_as
 
 _log = logging.getLogger(__name__)
@@ -23,15 +23,13 @@ _log = logging.getLogger(__name__)
 # Up to this many samples, each gets two variations of a view. Larger sets vary enough with one.
 _SMALL_SET = 300
 # People differ most in how far they turn, nod and smile. The rest is largely noise in the labels.
-_QUIRK_MODES = 3
+_RESIDUAL_MODES = 3
 # A portrait holds all that training reads of a face, so a large photo costs no more to warp.
 _PORTRAIT_SIDES, _PIXELS_PER_SIDE = 3, 100
 _REMEMBERED_PICTURES = 8
 
 
-def synthetic_samples(
-    samples: Sequence[Sample], views_file: Path, scheme: Scheme | None = None
-) -> list[Sample]:
+def synthetic_samples(samples: Sequence[Sample], views_file: Path, scheme: Scheme) -> list[Sample]:
     """Each sample in each view of the file, with its source's group, rendered on demand."""
     view_set = ViewSet.load(views_file)
     if (count := len(samples[0].points)) != view_set.point_count:
@@ -44,7 +42,6 @@ def synthetic_samples(
         raise InputError("every label has missing points, and views need every point of a shape")
     if skipped := len(samples) - len(whole):
         _log.warning("%d of %d labels have missing points and get no views", skipped, len(samples))
-    scheme = scheme or work_out_scheme(samples)
     if scheme.kind == "face":
         whole = [_portrait(sample, scheme) for sample in whole]
     shapes = np.array([sample.points for sample in whole])
@@ -52,8 +49,8 @@ def synthetic_samples(
     signs = (1, -1) if len(whole) <= _SMALL_SET else (1,)
     varied = []
     for name, estimates in view_set.predict(shapes).items():
-        quirks = _borrowed_quirks(view_set.views[name], shapes, rng)
-        varied += [(name, estimates + sign * quirks) for sign in signs]
+        residuals = _resampled_residuals(view_set.views[name], shapes, rng)
+        varied += [(name, estimates + sign * residuals) for sign in signs]
     # A source's views follow one another, so each thread decodes its picture once.
     grey = lru_cache(_REMEMBERED_PICTURES)(Sample.grey)
     return [
@@ -79,19 +76,20 @@ def _portrait(face: Sample, scheme: Scheme) -> Sample:
     )
 
 
-def _borrowed_quirks(view: View, shapes: Array, rng: Generator) -> Array:
+def _resampled_residuals(view: FittedView, shapes: Array, rng: Generator) -> Array:
     """For each shape, the main ways in which some real person's view differed from their estimate.
 
     Estimates all turn and smile by the average amount, and real people do not.
     """
     reference = view.estimator.reference_
     sources = align(view.sources, reference)
-    quirks = align(view.targets, sources) - view.estimator.predict(sources)
-    modes = np.linalg.svd(quirks.reshape(len(quirks), -1), full_matrices=False)[2][:_QUIRK_MODES]
-    main = (quirks.reshape(len(quirks), -1) @ modes.T @ modes).reshape(quirks.shape)
-    lenders = np.resize(rng.permutation(len(quirks)), len(shapes))
-    borrowed: Array = main[lenders] @ fit_similarity(reference, shapes)[:, :2]
-    return borrowed
+    residuals = align(view.targets, sources) - view.estimator.predict(sources)
+    flat = residuals.reshape(len(residuals), -1)
+    modes = np.linalg.svd(flat, full_matrices=False)[2][:_RESIDUAL_MODES]
+    main = (flat @ modes.T @ modes).reshape(residuals.shape)
+    drawn = np.resize(rng.permutation(len(residuals)), len(shapes))
+    moves: Array = main[drawn] @ fit_similarity(reference, shapes)[:, :2]
+    return moves
 
 
 def _render(

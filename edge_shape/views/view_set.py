@@ -4,7 +4,6 @@ import json
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -14,8 +13,8 @@ from edge_shape.errors import InputError
 from edge_shape.files import replacing
 from edge_shape.runtime.geometry import Array
 from edge_shape.shapes.measures import mean_point_error
+from edge_shape.views import METHODS, new_estimator
 from edge_shape.views.estimator import ViewEstimator, laid_on
-from edge_shape.views.methods import METHODS, new_estimator
 from edge_shape.views.pairs import PairedViews, view_named
 
 _log = logging.getLogger(__name__)
@@ -23,11 +22,11 @@ _log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 _VERSION_KEY = "edge_shape_views_version"
 # Most turned faces, and few frontal ones, lie this many times the usual distance from the mean.
-_UNLIKE = 2
+_OUTLIER_RATIO = 2
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class FittedView:
     estimator: ViewEstimator
     sources: Array
     """(people, points, 2): what the estimator was fitted to, like `targets`."""
@@ -41,18 +40,18 @@ class View:
 class ViewSet:
     source: str
     method: str
-    views: dict[str, View]
+    views: dict[str, FittedView]
 
     @classmethod
     def fit(cls, paired: PairedViews, method: str = "ours", neighbours: int | None = None) -> Self:
         views = {
-            name: View(new_estimator(method, neighbours), sources, targets)
+            name: FittedView(new_estimator(method, neighbours), sources, targets)
             for name, (_, sources, targets) in paired.pairs.items()
         }
         return cls(paired.source, method, views)
 
-    @cached_property
-    def _first(self) -> View:
+    @property
+    def _first(self) -> FittedView:
         return next(iter(self.views.values()))
 
     @property
@@ -63,9 +62,9 @@ class ViewSet:
         """For each view, or each of `views`, the estimates of shapes (count, points, 2)."""
         names = [view_named(name, list(self.views)) for name in views] or list(self.views)
         estimates = {name: self.views[name].estimator.predict(shapes) for name in names}
-        known = self._strangeness(self._first.sources)
-        limit = max(_UNLIKE * np.median(known), known.max())
-        if unlike := int((self._strangeness(shapes) > limit).sum()):
+        known = self._procrustes_distances(self._first.sources)
+        limit = max(_OUTLIER_RATIO * np.median(known), known.max())
+        if unlike := int((self._procrustes_distances(shapes) > limit).sum()):
             _log.warning(
                 "%d of %d shapes look unlike view %s, so their estimates may be poor: "
                 "check that they show that view, with the points in the same order",
@@ -73,7 +72,7 @@ class ViewSet:
             )
         return estimates
 
-    def _strangeness(self, shapes: Array) -> Array:
+    def _procrustes_distances(self, shapes: Array) -> Array:
         reference = self._first.estimator.reference_
         return mean_point_error(laid_on(shapes, reference), reference)
 
@@ -102,7 +101,7 @@ class ViewSet:
             raise InputError(f"{path} was written by a newer edge-shape: upgrade to open it")
         try:
             views = {
-                name: View(
+                name: FittedView(
                     METHODS[stored["method"]](**view["settings"]),
                     np.array(view["sources"], float),
                     np.array(view["targets"], float),

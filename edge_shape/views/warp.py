@@ -6,7 +6,7 @@ from scipy.interpolate import RBFInterpolator
 
 from edge_shape.runtime.geometry import Array, box_around, fit_similarity
 from edge_shape.training.scheme import Scheme
-from edge_shape.views.head import turn
+from edge_shape.views.head import rotate_head
 
 # Nothing moves beyond this many times the distance of the farthest point: about the top of a head.
 _REACH = 1.5
@@ -21,7 +21,9 @@ _SMOOTHING = 1e-5
 def show_as(image: Array, points: Array, estimate: Array, scheme: Scheme) -> Array:
     """The picture of a frontal face or an object, as it would be with the estimated shape."""
     if scheme.kind == "face":
-        image, points = turn(image, points, estimate, fit_similarity(scheme.reference, points))
+        image, points = rotate_head(
+            image, points, estimate, fit_similarity(scheme.reference, points)
+        )
     return warp(image, points, estimate)
 
 

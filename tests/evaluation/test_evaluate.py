@@ -1,12 +1,19 @@
 import json
+import shutil
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import cv2
 import numpy as np
 import pytest
 
+from edge_shape.datasets import read_dataset
 from edge_shape.datasets.formats import pts
+from edge_shape.evaluation.comparison import Evaluation
 from edge_shape.runtime.model import BUNDLED_MODEL
+from edge_shape.runtime.model_info import IBUG_NAMES
+from edge_shape.shapes import ibug
+from edge_shape.shapes.measures import eye_distance
 
 
 @pytest.fixture(scope="module")
@@ -45,8 +52,36 @@ def test_the_report_stands_alone_and_keeps_names_as_text(cli, faces, tmp_path):
     assert not {"script", "link"} & {tag for tag, _ in tags}
     assert "<b>faces" not in page
     kinds = [attributes["src"].partition(";")[0] for tag, attributes in tags if tag == "img"]
-    assert kinds == ["data:image/svg+xml"] * 3 + ["data:image/jpeg"] * 2
+    assert kinds == ["data:image/svg+xml"] * 2 + ["data:image/jpeg"] * 2
     assert f"<td>{table.splitlines()[1].split()[3]}</td>" in page
+    assert all(f"<title>{name}: " in page for name in IBUG_NAMES)
+
+
+def test_no_size_is_shown_that_was_not_tested(cli, faces, tmp_path):
+    report = tmp_path / "report.html"
+    table = cli("evaluate", faces, "--eye-distance", 200, "--report", report).stdout
+    least, most = sorted(eye_distance(sample.points, ibug.EYES) for sample in read_dataset(faces))
+    assert f" {least:.0f}-{most:.0f} px " in table
+    assert f"<td>{least:.0f}-{most:.0f} px</td>" in report.read_text()
+    [note] = [line for line in report.read_text().splitlines() if "200 px" in line]
+    assert "2 of 2 samples are under 200 px, and were not enlarged" in note
+
+
+def test_pictures_of_one_name_are_told_apart_by_folder_alone(cli, faces, tmp_path):
+    for day in ("monday", "tuesday"):
+        shutil.copytree(faces, tmp_path / "private" / day, ignore=shutil.ignore_patterns('"*'))
+    cli("evaluate", tmp_path / "private", "--report", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert 'alt="monday/astronaut.png"' in page
+    assert 'alt="tuesday/astronaut.png"' in page
+    assert tmp_path.name not in page
+
+
+def test_labels_are_matched_to_the_models_points_by_name(faces, landmarker):
+    samples = read_dataset(faces)
+    backwards = [replace(s, points=s.points[::-1], names=IBUG_NAMES[::-1]) for s in samples]
+    first, second = (Evaluation({"m": landmarker}, each).run([10]) for each in (samples, backwards))
+    np.testing.assert_array_equal(first[10]["m"].point_errors, second[10]["m"].point_errors)
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def test_start_boxes_are_seeded_and_spread_as_stated(sample):
 
 
 def test_five_points_start_from_the_whole_face(sample, reference):
-    scheme = Scheme([[0, 1], [2, 3]], reference[FIVE])
+    scheme = Scheme("face", reference[FIVE], [[0, 1], [2, 3]])
     [few] = cases([replace(sample, points=sample.points[FIVE])], None, scheme=scheme)
     [every] = cases([sample], None)
     assert few.box[2] == pytest.approx(every.box[2], rel=0.05)
@@ -61,14 +61,14 @@ def test_five_points_start_from_the_whole_face(sample, reference):
 def test_a_missing_eye_still_has_a_distance(sample, reference):
     points = sample.points.copy()
     points[list(ibug.EYES[0])] = np.nan
-    scheme = Scheme(ibug.EYES, reference)
+    scheme = Scheme("face", reference, ibug.EYES)
     assert scheme.unit(points) == pytest.approx(scheme.unit(sample.points), rel=0.02)
 
 
 def test_an_object_starts_from_the_whole_picture_unless_it_has_a_box(sample, reference):
     boxes = [None, (-0.5, -0.5, 1500, 1000), (650, 550, 100, 100)]
     samples = [replace(sample, box=box) for box in boxes]
-    bare, whole, boxed = cases(samples, None, scheme=Scheme(None, reference, is_object=True))
+    bare, whole, boxed = cases(samples, None, scheme=Scheme("object", reference))
     assert bare.box == whole.box
     assert bare.box[2] ** 2 == pytest.approx(1500 * 1000)
     np.testing.assert_allclose(boxed.box, boxes[2], atol=25)

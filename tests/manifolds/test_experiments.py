@@ -7,10 +7,10 @@ import pytest
 
 from edge_shape.datasets import read_dataset
 from edge_shape.errors import InputError
-from edge_shape.manifolds import stages, trial, windows
-from edge_shape.manifolds.experiments import run_experiments
-from edge_shape.manifolds.faces import Faces, under_cover
-from edge_shape.manifolds.viola_jones import ViolaJones
+from edge_shape.manifolds.experiments import trial
+from edge_shape.manifolds.experiments.faces import Faces, ViolaJones, under_cover
+from edge_shape.manifolds.experiments.study import run_experiments
+from edge_shape.manifolds.methods import features, stages
 from edge_shape.training.scheme import work_out_scheme
 
 METHODS = ["KRR-P", "KRR-C1", "SVR-P", "SVR-C1", "AAM-RIK", "ADA-H", "mean shape"]
@@ -21,7 +21,7 @@ HAS_VIOLA_JONES = hasattr(cv2, "CascadeClassifier")
 def run(sets):
     """The experiments on a smaller grid, and with less searching by the baselines."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(windows, "_SHAPE_CROPS", (2.0,))
+        patch.setattr(features, "_SHAPE_CROPS", (2.0,))
         patch.setattr(stages, "_GAMMA_FACTORS", (0.125,))
         patch.setattr(stages, "_COSTS", (6.0,))
         patch.setattr(trial, "HaarBoosting", partial(trial.HaarBoosting, rounds=10, pool=50))
@@ -42,7 +42,7 @@ def copy(finished, tmp_path):
 def table(folder, heading, occurrence=1):
     text = (folder / "report.md").read_text(encoding="utf-8").split(f"### {heading}")[occurrence]
     rows = [line.strip("| ").split(" | ") for line in text.split("\n\n")[1].splitlines()[2:]]
-    return {name: [float(c.split()[0].rstrip("%")) for c in cells] for name, *cells in rows}
+    return {name.strip(): [float(c.split()[0].rstrip("%")) for c in cells] for name, *cells in rows}
 
 
 def test_the_report_holds_every_method_and_study(finished):

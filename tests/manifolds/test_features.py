@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from edge_shape.manifolds.features import add_c1, add_unit_pixels, bands_for
+from edge_shape.manifolds.methods.features import add_c1, add_unit_pixels, bands_for
 from edge_shape.runtime.session import open_session
 from edge_shape.training.graph import BATCH, Graph
 

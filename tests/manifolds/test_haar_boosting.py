@@ -1,7 +1,8 @@
 import numpy as np
 from sklearn.linear_model import Ridge
+from sklearn.metrics import r2_score
 
-from edge_shape.manifolds.haar_boosting import (
+from edge_shape.manifolds.baselines.haar_boosting import (
     HaarBoosting,
     haar_responses,
     random_haar_features,
@@ -28,7 +29,7 @@ def test_features_are_balanced_rectangles_that_ignore_the_light():
 
 def test_a_round_takes_the_best_feature_with_a_ridge_line_in_each_bin():
     rng = np.random.default_rng(1)
-    crops, targets = rng.random((200, 8, 8)), rng.normal(size=(200, 1))
+    crops, targets = rng.random((200, 64)), rng.normal(size=(200, 1))
     model = HaarBoosting(rounds=1, knots=5, pool=10, candidates=10).fit(crops, targets)
     residuals, fits = (targets - targets.mean()).ravel(), []
     for response in haar_responses(model.features_, crops):
@@ -47,6 +48,6 @@ def test_a_round_takes_the_best_feature_with_a_ridge_line_in_each_bin():
 def test_it_learns_where_a_spot_is():
     spots = np.random.default_rng(2).uniform(3, 9, (400, 2))
     grid = np.moveaxis(np.indices((12, 12)), 0, -1)
-    crops = np.exp(-((grid - spots[:, None, None]) ** 2).sum(-1) / 8)
+    crops = np.exp(-((grid - spots[:, None, None]) ** 2).sum(-1) / 8).reshape(400, -1)
     model = HaarBoosting(rounds=60, knots=10, pool=300).fit(crops[:300], spots[:300])
-    assert model.score(crops[300:], spots[300:]) > 0.97
+    assert r2_score(spots[300:], model.predict(crops[300:])) > 0.97

@@ -8,7 +8,8 @@ from edge_shape.datasets import read_dataset
 from edge_shape.errors import InputError
 from edge_shape.evaluation import protocol
 from edge_shape.evaluation.scores import locator, mean_shape_locator, score
-from edge_shape.manifolds import recipe, stages, train_paper
+from edge_shape.manifolds import train_paper
+from edge_shape.manifolds.methods import recipe, stages
 from edge_shape.training import export, run_folder
 from edge_shape.training.scheme import Scheme, work_out_scheme
 
@@ -31,7 +32,7 @@ def test_each_method_is_stored_exported_and_beats_the_mean_shape(
     monkeypatch.setattr(stages, "LARGE_SET", 1)
     run_folder.save_run(train_paper(samples, scheme, method, 10), tmp_path / "run")
     run = run_folder.load_run(tmp_path / "run")
-    cases = list(protocol.cases(samples, 10, scheme=protocol.Scheme.of(run.info)))
+    cases = list(protocol.cases(samples, 10, scheme=Scheme.of(run.info)))
     baseline = score(mean_shape_locator(scheme.reference), cases).mean_percent
     for version, holds_samples in [(run, True), (export.reduced(run), False)]:
         assert export.holds_samples(version) == holds_samples

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from sklearn.kernel_ridge import KernelRidge
 
-from edge_shape.manifolds.eyes import EyeError, eye_trainer
-from edge_shape.manifolds.stages import KRR_P
-from edge_shape.manifolds.windows import PATCH_EXTENT, Window
+from edge_shape.manifolds.methods.features import PATCH_EXTENT, Window
+from edge_shape.manifolds.methods.stages import KRR_P, EyeError, eye_trainer
 from edge_shape.runtime.geometry import similarity, transform_points
 
 SIZE = 44
@@ -41,7 +40,7 @@ def test_krr_agrees_with_scikit_learn(trainer):
 def test_the_search_gives_the_loss_of_five_separate_fits(trainer):
     choice = trainer.search(KRR_P)
     rows = trainer.search_rows(KRR_P)
-    held_out = trainer.modes.transform(trainer.held_out(KRR_P, choice, rows).reshape(100, -1))
+    held_out = trainer.modes.transform(trainer.out_of_fold(KRR_P, choice, rows).reshape(100, -1))
     loss = np.mean((held_out - trainer.targets[rows]) ** 2)
     assert choice.loss == pytest.approx(loss, rel=0.1)
     assert choice.loss < 0.1

@@ -3,10 +3,10 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.svm import SVR
 
-from edge_shape.manifolds.support_vectors import (
+from edge_shape.manifolds.methods.support_vectors import (
     _SEARCH_TOLERANCE,
     SupportVectorRegressor,
-    held_out,
+    out_of_fold,
 )
 from edge_shape.training.kernel import gram
 
@@ -31,7 +31,7 @@ def test_one_gram_matrix_serves_every_fold():
     folds = np.arange(80) % 5
     machines = separate_machines(tol=_SEARCH_TOLERANCE)
     expected = cross_val_predict(machines, X, Y, cv=PredefinedSplit(folds))
-    np.testing.assert_allclose(held_out(gram(X, X, 0.2), Y, folds, 3, 0.3), expected, atol=1e-6)
+    np.testing.assert_allclose(out_of_fold(gram(X, X, 0.2), Y, folds, 3, 0.3), expected, atol=1e-6)
 
 
 def test_targets_inside_the_tube_give_a_constant():

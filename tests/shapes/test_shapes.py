@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from edge_shape.runtime.geometry import fit_similarity, similarity, transform_points
+from edge_shape.runtime.model_info import IBUG_NAMES
 from edge_shape.shapes import ibug
 from edge_shape.shapes.alignment import align, face_affine
 from edge_shape.shapes.completion import completed, fit_known, mean_shape
@@ -69,7 +70,7 @@ def test_a_few_points_give_the_whole_faces_box(face):
 
 def test_the_mirror_swaps_left_and_right_in_the_points_names():
     other = {"left": "right", "right": "left"}
-    swapped = ["_".join(other.get(word, word) for word in name.split("_")) for name in ibug.NAMES]
-    assert swapped == [ibug.NAMES[point] for point in ibug.MIRROR]
-    assert len(set(ibug.NAMES)) == ibug.POINT_COUNT
-    assert all(ibug.NAMES[point].startswith("right_eye") for point in ibug.EYES[0])
+    swapped = ["_".join(other.get(word, word) for word in name.split("_")) for name in IBUG_NAMES]
+    assert swapped == [IBUG_NAMES[point] for point in ibug.MIRROR]
+    assert len(set(IBUG_NAMES)) == ibug.POINT_COUNT
+    assert all(IBUG_NAMES[point].startswith("right_eye") for point in ibug.EYES[0])

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn import kernel_ridge
 from sklearn.base import clone
+from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 
 from edge_shape.training.kernel import cluster_means, gram
@@ -11,6 +12,7 @@ from edge_shape.training.kernel_ridge import (
     assign_folds,
     without_samples,
 )
+from edge_shape.training.ridge_solvers import LinearSolver
 
 rng = np.random.default_rng(0)
 X = rng.normal(3, 1, (120, 4))
@@ -72,6 +74,20 @@ def test_copies_in_one_group_cannot_vouch_for_each_other():
     copies, noise = np.tile(X[:30], (4, 1)), np.tile(rng.normal(size=30), 4)
     grouped = KernelRidgeCV().fit(copies, noise, groups=np.tile(np.arange(30), 4))
     assert grouped.best_loss_ > 0.7 * noise.var()
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("width", [2, 12])
+def test_linear_ridge_and_its_leave_one_out_match_scikit_learn(intercept, width):
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.normal(1, 1, (9, width)), rng.normal(3, 1, (9, 2)), rng.uniform(0.5, 2, 9)
+    solver = LinearSolver(X[None], y[None], weights, intercept=intercept)
+    reference = Ridge(0.3, fit_intercept=intercept)
+    matrix, offset = solver.solve(0.3)
+    np.testing.assert_allclose((X @ matrix + offset)[0], reference.fit(X, y, weights).predict(X))
+    for person, rest in enumerate(~np.eye(9, dtype=bool)):
+        expected = reference.fit(X[rest], y[rest], weights[rest]).predict(X)[person]
+        np.testing.assert_allclose(solver.leave_one_out(0.3)[0, person], expected)
 
 
 def test_no_cluster_mean_is_a_sample():

@@ -1,23 +1,24 @@
 import json
+from typing import get_args
 
 import cv2
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from edge_shape.cli.views import Method
+from edge_shape.cli.views import MethodName
 from edge_shape.datasets import read_points
 from edge_shape.datasets.formats import pts
 from edge_shape.errors import InputError
+from edge_shape.views import METHODS
 from edge_shape.views.evaluation import compare
-from edge_shape.views.methods import METHODS
 from edge_shape.views.pairs import PairedViews, Pairs, read_pairs
 from edge_shape.views.prediction import found_subjects
 from edge_shape.views.view_set import ViewSet
 
 
 def test_the_command_offers_every_method():
-    assert set(Method) == set(METHODS)
+    assert set(get_args(MethodName)) == set(METHODS)
 
 
 def test_fit_then_predict_from_a_label(cli, labels, heads, tmp_path):

@@ -2,20 +2,18 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
-from sklearn.linear_model import Ridge
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import cross_val_predict, cross_val_score
 
 from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import fit_similarity, similarity, transform_points
 from edge_shape.shapes.alignment import align
 from edge_shape.shapes.measures import mean_point_error
-from edge_shape.training.kernel import gram, unit_gamma
+from edge_shape.training.kernel import unit_gamma
 from edge_shape.training.kernel_ridge import KernelRidge
+from edge_shape.views import METHODS
 from edge_shape.views.estimator import laid_on
-from edge_shape.views.methods import METHODS
 from edge_shape.views.neighbours import NPE
 from edge_shape.views.regression import DLR, DNLR, FSLR, FSNLR
-from edge_shape.views.ridge import Ridges, kernel_held_out
 
 each_method = pytest.mark.parametrize("method", METHODS)
 
@@ -76,26 +74,13 @@ def test_a_fully_sparse_point_heeds_only_itself(turned, estimator):
     assert np.flatnonzero(change > 1e-12).tolist() == [3]
 
 
-@pytest.mark.parametrize("intercept", [False, True])
-def test_ridges_and_their_leave_one_out_match_scikit_learn(intercept):
-    rng = np.random.default_rng(0)
-    X, y, weights = rng.normal(1, 1, (9, 12)), rng.normal(3, 1, (9, 2)), rng.uniform(0.5, 2, 9)
-    ridges = Ridges(X[None], y[None], intercept=intercept, weights=weights)
-    reference = Ridge(0.3, fit_intercept=intercept)
-    matrix, offset = ridges.solve(0.3)
-    assert_allclose((X @ matrix + offset)[0], reference.fit(X, y, weights).predict(X))
-    for person, rest in enumerate(~np.eye(9, dtype=bool)):
-        expected = reference.fit(X[rest], y[rest], weights[rest]).predict(X)[person]
-        assert_allclose(ridges.held_out(0.3)[0, person], expected)
-
-
-def test_kernel_leave_one_out_matches_refitting():
-    rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(9, 3)), rng.normal(3, 1, (9, 2))
-    [[held_out]] = kernel_held_out(gram(X, X, 0.2)[None], y[None], [0.3])
-    for person, rest in enumerate(~np.eye(9, dtype=bool)):
-        expected = KernelRidge(0.3, gamma=0.2).fit(X[rest], y[rest]).predict(X)[person]
-        assert_allclose(held_out[person], expected)
+def test_kernel_leave_one_out_matches_refitting(turned):
+    X, y = turned
+    grid, flat = {"gamma_factor": [0.3], "alpha": [0.1]}, X.reshape(len(X), -1)
+    [found] = DNLR()._leave_one_out(X, y, grid)
+    ridge = KernelRidge(0.1, gamma=0.3 * unit_gamma(flat))
+    expected = cross_val_predict(ridge, flat, y.reshape(len(y), -1), cv=len(X))
+    assert_allclose(found, expected.reshape(y.shape))
 
 
 @pytest.mark.parametrize("estimator", [NPE(6), DLR(), FSLR(), DNLR(), FSNLR(), METHODS["ours"]()])
@@ -103,7 +88,9 @@ def test_tuning_sees_what_a_refit_without_that_person_gives(turned, estimator):
     X, y = turned
     settings = estimator.fit(X, y).best_params_
     sources = align(X, estimator.reference_)
-    [trial] = estimator._held_out(sources, align(y, sources), {k: [settings[k]] for k in settings})
+    [trial] = estimator._leave_one_out(
+        sources, align(y, sources), {k: [settings[k]] for k in settings}
+    )
     refit = clone(estimator).set_params(**settings).fit(X[1:], y[1:]).predict(X[:1])
     assert mean_point_error(laid_on(trial[:1], refit), refit) < 0.15
 

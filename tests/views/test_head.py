@@ -7,7 +7,7 @@ from edge_shape.runtime.geometry import box_around, similarity, transform_points
 from edge_shape.shapes import ibug
 from edge_shape.shapes.measures import mean_point_error, percent_of_eye_distance
 from edge_shape.training.scheme import Scheme
-from edge_shape.views.head import turn
+from edge_shape.views.head import rotate_head
 from edge_shape.views.warp import show_as
 
 BOX = similarity(np.array(100 + 0j), np.array(150 + 150j))
@@ -28,7 +28,7 @@ def turned(points, side):
 
 def test_no_turn_changes_nothing(reference):
     points, image = transform_points(reference, BOX), cv2.GaussianBlur(NOISE, (0, 0), 2)
-    same_image, same_points = turn(image, points, points, BOX)
+    same_image, same_points = rotate_head(image, points, points, BOX)
     assert_allclose(same_points, points)
     assert_allclose(same_image.astype(int), image, atol=2)
 
@@ -40,7 +40,7 @@ def test_a_turn_hides_the_far_ear_and_explains_most_of_the_change(reference, sid
     for channel, x in [(far, 150 + 53 * side), (near, 150 - 53 * side)]:
         image[130:140, x - 1 : x + 2, channel] = 200
     estimate = turned(points, 1.5 * side)
-    image, moved = turn(image, points, estimate, BOX)
+    image, moved = rotate_head(image, points, estimate, BOX)
     assert image[..., far].sum() < 0.2 * image[..., near].sum()
     assert mean_point_error(moved, estimate) < 0.5 * mean_point_error(points, estimate)
 
@@ -50,7 +50,7 @@ def test_few_points_make_no_wild_turn(reference, chosen):
     points = transform_points(reference[list(chosen)], BOX)
     estimate = points + np.random.default_rng(0).normal(0, 0.1, points.shape)
     image = np.broadcast_to(np.linspace(0, 255, 300).astype(np.uint8), (300, 300)).copy()
-    change = turn(image, points, estimate, BOX)[0].astype(int) - image
+    change = rotate_head(image, points, estimate, BOX)[0].astype(int) - image
     assert np.abs(change[100:200, 100:200]).mean() < 3
 
 

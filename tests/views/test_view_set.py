@@ -1,12 +1,12 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 from edge_shape.errors import InputError
-from edge_shape.views import evaluation
-from edge_shape.views.methods import METHODS
+from edge_shape.views import METHODS, evaluation
 from edge_shape.views.pairs import read_pairs
 from edge_shape.views.view_set import ViewSet
 
@@ -20,14 +20,12 @@ def test_a_file_gives_the_same_estimates(labels, heads, tmp_path, method):
     assert_allclose(list(loaded.values()), list(fitted.predict(new).values()))
 
 
-def test_version_one_still_opens(tmp_path):
-    square, kite = [[0, 0], [2, 0], [2, 2], [0, 2]], [[0.5, 0.5], [2, 0], [2.5, 2.5], [0, 2]]
-    settings = {"regions": 4, "reach": 1.0, "alpha": 0.1}
-    view = {"settings": settings, "sources": [square] * 3, "targets": [kite] * 3}
-    stored = {"edge_shape_views_version": 1, "source": "1", "method": "ours", "views": {"2": view}}
-    (tmp_path / "views.json").write_text(json.dumps(stored))
-    estimates = ViewSet.load(tmp_path / "views.json").predict(np.array([square]))
-    assert_allclose(estimates["2"][0], np.subtract(kite, 0.25), atol=1e-6)
+@pytest.mark.parametrize("method", METHODS)
+def test_a_file_of_the_first_release_gives_the_estimates_that_it_gave_then(method):
+    folder = Path(__file__).parent / "release_0.1"
+    then = json.loads((folder / "estimates.json").read_text())
+    estimates = ViewSet.load(folder / f"{method}.json").predict(np.array(then["frontal"]))
+    assert_allclose(estimates["left"], then[method], atol=2e-5)
 
 
 @pytest.mark.parametrize(
@@ -58,10 +56,10 @@ def test_shapes_of_another_kind_are_pointed_out(labels, heads, caplog):
 
 def test_a_tested_persons_answer_never_reaches_their_estimate(labels):
     paired = read_pairs(labels, views=["left"])
-    before = evaluation.compare(paired).outcomes
+    before = evaluation.compare(paired).scores
     paired.pairs["left"].targets[0, 3] += 30
-    for method, outcomes in evaluation.compare(paired).outcomes.items():
-        old, new = before[method]["left"].estimates, outcomes["left"].estimates
+    for method, scores in evaluation.compare(paired).scores.items():
+        old, new = before[method]["left"].found, scores["left"].found
         assert_allclose(evaluation.laid_on(old[0], new[0]), new[0])
         assert not np.allclose(old[1], new[1])
 

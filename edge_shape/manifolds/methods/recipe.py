@@ -7,9 +7,15 @@ import numpy as np
 from edge_shape.datasets.parallel import Progress, no_progress
 from edge_shape.datasets.sample import Sample
 from edge_shape.errors import InputError
-from edge_shape.manifolds.eyes import EyeError, eye_trainer
-from edge_shape.manifolds.stages import KRR_P, METHODS, Choice, StageTrainer
-from edge_shape.manifolds.windows import PATCH_EXTENT, Window, patch_size_for
+from edge_shape.manifolds.methods.features import PATCH_EXTENT, Window, patch_size_for
+from edge_shape.manifolds.methods.stages import (
+    KRR_P,
+    METHODS,
+    Choice,
+    EyeError,
+    StageTrainer,
+    eye_trainer,
+)
 from edge_shape.shapes import measures
 from edge_shape.training.cascade import PointErrors, Run, check_patches
 from edge_shape.training.examples import Augmentation, Examples, make_examples
@@ -69,7 +75,7 @@ def train_paper(
     stage = trainer.fit(METHODS[method], choice)
 
     rows = trainer.search_rows(METHODS[method])
-    distances = examples[rows].distances(trainer.held_out(METHODS[method], choice, rows))
+    distances = examples[rows].distances(trainer.out_of_fold(METHODS[method], choice, rows))
     features = stage.reader.read(patches[rows], start[rows]).features
     errors = PointErrors.calibrate(features, distances, groups[rows])
     limit = f", each within {mode_limit:g} deviations" if mode_limit else ""

@@ -1,44 +1,44 @@
 """The experiments' tables, as Markdown, and their plots."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from edge_shape.evaluation import plots
+from edge_shape.evaluation.tables import format_table
 from edge_shape.files import replacing
-from edge_shape.manifolds.conditions import (
+from edge_shape.manifolds.experiments.faces import (
     COVERED,
     CROP_SIZE_STUDY,
     EYE_DISTANCE_STUDY,
     Condition,
 )
+from edge_shape.manifolds.experiments.results import Errors
 from edge_shape.runtime.geometry import Array
 
-Columns = Mapping[str, Mapping[str, str]]
-"""By heading and method: a cell's text."""
-
+REPORT = "report.md"
 _CURVE_LIMIT = 30
 _PANEL_INCHES = 3.0
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Outcome:
+class Outcome(NamedTuple):
     """What the methods gave on one set of test faces."""
 
     name: str
     description: str
-    errors: Mapping[Condition, Mapping[str, Array]]
-    """By condition and method: each point's error (faces, n), in eye distances."""
-    covered: Mapping[str, Array]
-    """The same for `COVERED`, with the mouth covered."""
+    errors: Mapping[Condition, Errors]
+    test: str
+    """Which of the test sets in `errors`."""
     hidden: Array
     """(n,): the points that lie under the cover."""
 
+    def at(self, condition: Condition, covered: bool = False) -> dict[str, Array]:
+        return self.errors[condition][f"{self.test} covered" if covered else self.test]
 
-def write_report(outcomes: Sequence[Outcome], folder: Path) -> Path:
+
+def write_report(outcomes: Sequence[Outcome], folder: Path) -> None:
     _plot_studies(outcomes, folder / "errors.png")
     _plot_curves(outcomes, folder / "curves.png")
     parts = [
@@ -50,21 +50,19 @@ def write_report(outcomes: Sequence[Outcome], folder: Path) -> Path:
     ]
     for outcome in outcomes:
         parts += _sections(outcome)
-    with replacing(path := folder / "report.md") as partial:
+    with replacing(folder / REPORT) as partial:
         partial.write_text("\n\n".join(parts) + "\n", encoding="utf-8")
-    return path
 
 
 def _sections(outcome: Outcome) -> list[str]:
-    errors = outcome.errors
-    by_eyes = {f"{c.eye_distance} px": _pixels(errors[c], c) for c in EYE_DISTANCE_STUDY}
-    by_crop = {f"{c.crop_size} px": _pixels(errors[c], c) for c in CROP_SIZE_STUDY}
+    by_eyes = {f"{c.eye_distance} px": _pixels(outcome, c) for c in EYE_DISTANCE_STUDY}
+    by_crop = {f"{c.crop_size} px": _pixels(outcome, c) for c in CROP_SIZE_STUDY}
     points = {"mouth": outcome.hidden, "other points": ~outcome.hidden}
     covered = {
-        f"{part}, {state}": _percents(by_method, chosen)
+        f"{part}, {state}": _percents(outcome.at(COVERED, state == "covered"), chosen)
         for part, chosen in points.items()
         if chosen.any()
-        for state, by_method in [("plain", errors[COVERED]), ("covered", outcome.covered)]
+        for state in ("plain", "covered")
     }
     return [
         f"## {outcome.name}",
@@ -78,9 +76,9 @@ def _sections(outcome: Outcome) -> list[str]:
     ]
 
 
-def _pixels(errors: Mapping[str, Array], condition: Condition) -> dict[str, str]:
+def _pixels(outcome: Outcome, condition: Condition) -> dict[str, str]:
     """Equation 11, and its deviation."""
-    pixels = {method: values * condition.eye_distance for method, values in errors.items()}
+    pixels = {method: e * condition.eye_distance for method, e in outcome.at(condition).items()}
     return {method: f"{np.nanmean(p):.2f} ± {np.nanstd(p):.2f}" for method, p in pixels.items()}
 
 
@@ -89,11 +87,11 @@ def _percents(errors: Mapping[str, Array], points: Array) -> dict[str, str]:
     return {method: f"{np.nanmean(values[:, points]):.1%}" for method, values in errors.items()}
 
 
-def _table(columns: Columns) -> str:
+def _table(columns: Mapping[str, Mapping[str, str]]) -> str:
+    """From each heading's cells, by method."""
     methods = next(iter(columns.values()))
-    rows = [["method", *columns], ["---", *["---:"] * len(columns)]]
-    rows += [[method, *(cells[method] for cells in columns.values())] for method in methods]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    rows = [[method, *(cells[method] for cells in columns.values())] for method in methods]
+    return format_table([["method", *columns], *rows])
 
 
 def _plot_studies(outcomes: Sequence[Outcome], path: Path) -> None:
@@ -107,12 +105,12 @@ def _plot_studies(outcomes: Sequence[Outcome], path: Path) -> None:
             for (label, sizes), axes in zip(studies, row, strict=True):
                 lines: dict[str, dict[float, float]] = {}
                 for condition, size in sizes.items():
-                    for method, values in outcome.errors[condition].items():
+                    for method, values in outcome.at(condition).items():
                         lines.setdefault(method, {})[size] = 100 * float(np.nanmean(values))
                 plots.plot_error_against_size(axes, lines)
                 axes.set(title=outcome.name, xlabel=label, ylabel="mean error, %")
                 axes.autoscale(axis="y")
-        _save_with_one_legend(figure, path)
+        plots.save_figure(figure, path)
 
 
 def _plot_curves(outcomes: Sequence[Outcome], path: Path) -> None:
@@ -122,20 +120,10 @@ def _plot_curves(outcomes: Sequence[Outcome], path: Path) -> None:
         grid = figure.subplots(2 * len(outcomes), len(shown) // 2, sharex=True, sharey=True)
         for outcome, panels in zip(outcomes, grid.reshape(len(outcomes), -1), strict=True):
             for condition, axes in zip(shown, panels, strict=True):
-                errors = outcome.errors[condition]
+                errors = outcome.at(condition)
                 percents = {name: 100 * e[~np.isnan(e)] for name, e in errors.items()}
                 plots.plot_cumulative_errors(axes, percents, limit=_CURVE_LIMIT)
                 title = f"{outcome.name}: crop {condition.crop_size}, eyes {condition.eye_distance}"
                 axes.set(title=title, ylabel="points within, %")
                 axes.label_outer()
-        _save_with_one_legend(figure, path)
-
-
-def _save_with_one_legend(figure: Figure, path: Path) -> None:
-    legends = [legend for axes in figure.axes if (legend := axes.get_legend())]
-    fullest = max(legends, key=lambda legend: len(legend.get_texts()))
-    names = [text.get_text() for text in fullest.get_texts()]
-    figure.legend(fullest.get_lines(), names, loc="outside upper center", ncols=4)
-    for legend in legends:
-        legend.remove()
-    plots.save_figure(figure, path)
+        plots.save_figure(figure, path)

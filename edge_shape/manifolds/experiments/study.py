@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +10,19 @@ import numpy as np
 from edge_shape.datasets import Sample, read_dataset
 from edge_shape.datasets.parallel import Progress, no_progress
 from edge_shape.errors import InputError
-from edge_shape.manifolds.conditions import CONDITIONS, COVERED, Condition
-from edge_shape.manifolds.faces import LEAST_FACES, Faces, under_cover
-from edge_shape.manifolds.report import Outcome, write_report
-from edge_shape.manifolds.results import Errors, Results
-from edge_shape.manifolds.trial import Trial, share_for_testing, tested_in, with_covered
-from edge_shape.manifolds.viola_jones import ViolaJones
-from edge_shape.manifolds.windows import PATCH_EXTENT
+from edge_shape.manifolds.experiments.faces import (
+    CONDITIONS,
+    LEAST_FACES,
+    Condition,
+    Faces,
+    ViolaJones,
+    tested_in,
+    under_cover,
+)
+from edge_shape.manifolds.experiments.report import REPORT, Outcome, write_report
+from edge_shape.manifolds.experiments.results import Errors, ResultsFolder
+from edge_shape.manifolds.experiments.trial import Trial, share_for_testing
+from edge_shape.manifolds.methods.features import PATCH_EXTENT
 from edge_shape.runtime.geometry import Array, box_affine, invert, transform_points
 from edge_shape.runtime.landmarker import Landmarker
 from edge_shape.training.scheme import work_out_scheme
@@ -27,10 +32,35 @@ DEFAULT_MODEL = "default model"
 
 
 @dataclass(frozen=True, eq=False)
-class _DataSet:
+class _StudySet:
     faces: Faces
     unseen: Faces | None
-    results: Results
+    results: ResultsFolder
+    default_errors: dict[Condition, Errors]
+    """Never stored, so that the row is always that of the model now installed."""
+
+    def run_trial(self, number: int, progress: Progress) -> None:
+        trial = Trial(self.faces, None if number else self.unseen, self.results, seed=number)
+        for done, condition in enumerate(CONDITIONS):
+            if not self.results.has(number, condition):
+                progress(f"{self.results.folder.name}, trial {number + 1}", done, len(CONDITIONS))
+                self.results.save(number, condition, trial.run(condition))
+
+    def outcomes(self) -> Iterator[Outcome]:
+        errors = {condition: self.results.pooled(condition) for condition in CONDITIONS}
+        for condition, tests in self.default_errors.items():
+            for name, row in tests.items():
+                errors[condition][name] |= row
+        name, count = self.results.folder.name, len(self.faces)
+        hidden = under_cover(self.faces.scheme.reference)
+        description = (
+            f"Faces: {count}. Trials: {self.results.finished_trials()}, each testing on "
+            f"{share_for_testing(count):.0%} of the people or photos."
+        )
+        yield Outcome(name, description, errors, "test", hidden)
+        if self.unseen:
+            description = f"The first trial's models, on {len(self.unseen)} other faces."
+            yield Outcome(f"{name}, unseen", description, errors, "unseen", hidden)
 
 
 def run_experiments(
@@ -48,18 +78,14 @@ def run_experiments(
     trial's methods on them, beside the bundled model.
     """
     sets = _open_sets(paths, output, unseen, ViolaJones() if viola_jones else None, progress)
-    default_errors = [_default_model_errors(data, progress) for data in sets]
-
-    def report() -> Path:
-        return write_report(list(chain(*map(_outcomes, sets, default_errors))), output)
-
     for number in range(trials):
-        was_finished = all(number in data.results.finished_trials() for data in sets)
-        for data in sets:
-            _run_trial(data, number, progress)
-        if not was_finished and number < trials - 1:
-            report()
-    return report()
+        unfinished = [data for data in sets if data.results.finished_trials() <= number]
+        for data in unfinished:
+            data.run_trial(number, progress)
+        # A long run that is stopped still leaves a report of its finished trials.
+        if unfinished or number == trials - 1:
+            write_report([outcome for data in sets for outcome in data.outcomes()], output)
+    return output / REPORT
 
 
 def _open_sets(
@@ -68,7 +94,7 @@ def _open_sets(
     unseen: Path | None,
     detector: ViolaJones | None,
     progress: Progress,
-) -> list[_DataSet]:
+) -> list[_StudySet]:
     """Every input is checked before the first file is written."""
     names = [_name(path) for path in paths]
     if len(set(names)) < len(names):
@@ -92,37 +118,26 @@ def _open_sets(
             "boxes": "viola-jones" if detector else "labels",
         }
         unseen_faces = Faces.cut(extra, scheme, detector, progress) if extra else None
-        prepared.append((faces, unseen_faces, settings))
+        default = _default_model_errors(faces, unseen_faces, progress) if unseen_faces else {}
+        prepared.append((faces, unseen_faces, settings, default))
     return [
-        _DataSet(faces, unseen_faces, Results(output / name, settings))
-        for name, (faces, unseen_faces, settings) in zip(names, prepared, strict=True)
+        _StudySet(faces, unseen_faces, ResultsFolder(output / name, settings), default)
+        for name, (faces, unseen_faces, settings, default) in zip(names, prepared, strict=True)
     ]
 
 
-def _run_trial(data: _DataSet, number: int, progress: Progress) -> None:
-    missing = [condition for condition in CONDITIONS if not data.results.has(number, condition)]
-    if not missing:
-        return
-    trial = Trial(data.faces, None if number else data.unseen, data.results, seed=number)
-    for done, condition in enumerate(missing, len(CONDITIONS) - len(missing)):
-        progress(f"{data.results.folder.name}, trial {number + 1}", done, len(CONDITIONS))
-        data.results.save(number, condition, trial.run(condition))
-
-
-def _default_model_errors(data: _DataSet, progress: Progress) -> dict[Condition, Errors]:
-    """Never stored, so that the row is always that of the model now installed."""
-    if (
-        data.unseen is None
-        or len(data.faces.scheme.reference) != (landmarker := Landmarker()).info.point_count
-    ):
-        return {}
-    tests, errors = with_covered({"unseen": data.unseen}), {}
+def _default_model_errors(
+    trained: Faces, unseen: Faces, progress: Progress
+) -> dict[Condition, Errors]:
+    landmarker, errors = Landmarker(), dict[Condition, Errors]()
+    if landmarker.info.point_count != len(unseen.scheme.reference):
+        return errors
     for done, condition in enumerate(CONDITIONS):
         progress("Scoring the default model", done, len(CONDITIONS))
-        size = condition.patch_size(data.faces)
+        size = condition.patch_size(trained)
         errors[condition] = {
             name: {DEFAULT_MODEL: faces.errors(_locate(landmarker, faces.shrunk(size)))}
-            for name, faces in tested_in(condition, tests).items()
+            for name, faces in tested_in(condition, {"unseen": unseen}).items()
         }
     return errors
 
@@ -133,33 +148,6 @@ def _locate(landmarker: Landmarker, patches: Array) -> Array:
     box = np.array([corner, corner, side, side])
     points = np.array([landmarker.predict(patch, [box])[0].points for patch in patches])
     return transform_points(points, invert(box_affine(box)))
-
-
-def _outcomes(data: _DataSet, default_errors: dict[Condition, Errors]) -> Iterator[Outcome]:
-    errors = {condition: data.results.pooled(condition) for condition in CONDITIONS}
-    for condition, tests in default_errors.items():
-        for name, row in tests.items():
-            errors[condition][name] |= row
-
-    def outcome(test: str, name: str, description: str) -> Outcome:
-        return Outcome(
-            name=name,
-            description=description,
-            errors={condition: tests[test] for condition, tests in errors.items()},
-            covered=errors[COVERED][f"{test} covered"],
-            hidden=under_cover(data.faces.scheme.reference),
-        )
-
-    name, count = data.results.folder.name, len(data.faces)
-    yield outcome(
-        "test",
-        name,
-        f"Faces: {count}. Trials: {len(data.results.finished_trials())}, each testing on "
-        f"{share_for_testing(count):.0%} of the people or photos.",
-    )
-    if data.unseen:
-        description = f"The first trial's models, on {len(data.unseen)} other faces."
-        yield outcome("unseen", f"{name}, unseen", description)
 
 
 def _name(path: Path) -> str:

@@ -3,7 +3,7 @@
 import json
 import zipfile
 from collections.abc import Callable, Mapping
-from itertools import count, takewhile
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from edge_shape.errors import InputError
 from edge_shape.files import replacing
-from edge_shape.manifolds.conditions import CONDITIONS, Condition
+from edge_shape.manifolds.experiments.faces import CONDITIONS, Condition
 from edge_shape.runtime.geometry import Array
 
 FORMAT_VERSION = 1
@@ -20,7 +20,7 @@ Errors = dict[str, dict[str, Array]]
 """By test set and method: each point's error (faces, n), in eye distances."""
 
 
-class Results:
+class ResultsFolder:
     def __init__(self, folder: Path, settings: Mapping[str, Any]) -> None:
         """Open or start a folder. One that was made with other `settings` is refused."""
         self.folder = folder
@@ -47,8 +47,8 @@ class Results:
     def has(self, trial: int, condition: Condition) -> bool:
         return self._path(trial, condition).exists()
 
-    def finished_trials(self) -> list[int]:
-        return list(takewhile(lambda trial: all(self.has(trial, c) for c in CONDITIONS), count()))
+    def finished_trials(self) -> int:
+        return next(trial for trial in count() if not all(self.has(trial, c) for c in CONDITIONS))
 
     def save(self, trial: int, condition: Condition, errors: Errors) -> None:
         arrays: dict[str, Any] = {
@@ -62,7 +62,7 @@ class Results:
     def pooled(self, condition: Condition) -> Errors:
         """The errors of all finished trials, one trial's faces after another's."""
         parts: dict[str, dict[str, list[Array]]] = {}
-        for trial in self.finished_trials():
+        for trial in range(self.finished_trials()):
             path = self._path(trial, condition)
             try:
                 with np.load(path) as arrays:

@@ -1,11 +1,12 @@
 """AAM-RIK: an active appearance model whose shape and texture are kernel principal components."""
 
+import math
+from dataclasses import dataclass
 from typing import Self
 
 import cv2
 import numpy as np
 from scipy.spatial import Delaunay
-from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA, KernelPCA
 from sklearn.linear_model import Ridge
 
@@ -19,7 +20,7 @@ _SHAPE_MODES = 20
 _TEXTURE_MODES = 100
 _TEXTURE_DIMENSIONS = 160
 _MODE_LIMIT = 3.0
-_DISAFFINES = 5000
+_PERTURBATIONS = 5000
 _UPDATE_RIDGE = 0.3
 _SMALLEST_STEP = 0.25
 _FACES_AT_ONCE = 32
@@ -63,19 +64,19 @@ class _KernelModes:
         return self.pre_image.predict(modes * self.spreads)
 
 
-class AppearanceModel(BaseEstimator):
+@dataclass(kw_only=True, eq=False)
+class AppearanceModel:
     """Fits shapes to crops by moving them until the model can best redraw the texture inside.
 
     A shape's parameters are a similarity (four numbers) and then its kernel modes.
     """
 
-    def __init__(self, *, starts: int = 10, iterations: int = 30, random_state: int = 0) -> None:
-        self.starts = starts
-        self.iterations = iterations
-        self.random_state = random_state
+    starts: int = 10
+    iterations: int = 30
+    random_state: int = 0
 
     def fit(self, X: Array, y: Array) -> Self:
-        """X is crops (count, side, side) and y is shapes (count, n, 2) in their pixels."""
+        """X is flat crops (count, side * side) and y is shapes (count, n, 2) in their pixels."""
         rng = np.random.default_rng(self.random_state)
         y = y.astype(np.float32)
         reference = y.mean(0) - y.mean((0, 1))
@@ -97,17 +98,17 @@ class AppearanceModel(BaseEstimator):
         reduced = textures @ self.basis_
         self.texture_ = _KernelModes(reduced, reduced, _TEXTURE_MODES)
 
-        faces = rng.integers(len(X), size=min(_DISAFFINES, 10 * len(X)))
+        faces = rng.integers(len(X), size=min(_PERTURBATIONS, 10 * len(X)))
         towards = self.start_parameters_[rng.integers(len(X), size=len(faces))] - parameters[faces]
-        disaffines = towards * rng.random((len(faces), 1), np.float32)
-        displaced, parts = parameters[faces] + disaffines, blocks(faces, _TEXTURES_AT_ONCE)
+        perturbations = towards * rng.random((len(faces), 1), np.float32)
+        displaced, parts = parameters[faces] + perturbations, blocks(faces, _TEXTURES_AT_ONCE)
         residuals = np.concatenate([self._residuals(X, faces[r], displaced[r]) for r in parts])
-        update = Ridge(_UPDATE_RIDGE, fit_intercept=False).fit(residuals, -disaffines)
+        update = Ridge(_UPDATE_RIDGE, fit_intercept=False).fit(residuals, -perturbations)
         self.update_ = update.coef_.T
         return self
 
     def predict(self, X: Array) -> Array:
-        """Shapes (count, n, 2): for each crop, the best of several searches."""
+        """Flat shapes (count, 2n): for each crop, the best of several searches."""
         rng = np.random.default_rng(self.random_state)
         return np.concatenate([self._search(X[rows], rng) for rows in blocks(X, _FACES_AT_ONCE)])
 
@@ -130,7 +131,7 @@ class AppearanceModel(BaseEstimator):
             moves[moved] = new_moves[better]
             steps[active[~better]] /= 2
         best = errors.reshape(len(crops), -1).argmin(1) + self.starts * np.arange(len(crops))
-        return self._shapes(parameters[best])
+        return self._shapes(parameters[best]).reshape(len(crops), -1)
 
     def _assess(self, crops: Array, faces: Array, parameters: Array) -> tuple[Array, Array]:
         """The texture errors of these parameters, and the moves that should lower them."""
@@ -138,19 +139,17 @@ class AppearanceModel(BaseEstimator):
         return np.einsum("ij,ij->i", residuals, residuals), residuals @ self.update_
 
     def _shapes(self, parameters: Array) -> Array:
-        turn, shift = (parameters[:, :4].reshape(-1, 2, 2) @ (1, 1j)).T
+        x_axis, shift = (parameters[:, :4].reshape(-1, 2, 2) @ (1, 1j)).T
         aligned = self.shape_.decode(parameters[:, 4:]).reshape(len(parameters), -1, 2)
-        return transform_points(aligned, similarity(turn, shift)).astype(np.float32)
+        return transform_points(aligned, similarity(x_axis, shift)).astype(np.float32)
 
     def _textures(self, crops: Array, faces: Array, shapes: Array) -> Array:
         """The pixels inside each shape, read from the crop of its face."""
         x, y = np.ascontiguousarray(np.moveaxis(shapes, -1, 0)) @ self.warp_
-        textures = np.empty_like(x)
+        textures, side = np.empty_like(x), math.isqrt(crops.shape[1])
         for row, face in enumerate(faces):
-            where = x[row : row + 1], y[row : row + 1]
-            textures[row] = cv2.remap(
-                crops[face], *where, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
-            )
+            crop, at = crops[face].reshape(side, side), (x[row : row + 1], y[row : row + 1])
+            textures[row] = cv2.remap(crop, *at, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         return to_sphere(textures)
 
     def _residuals(self, crops: Array, faces: Array, parameters: Array) -> Array:

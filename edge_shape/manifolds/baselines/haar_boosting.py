@@ -1,10 +1,11 @@
 """ADA-H: boosted regression on Haar features, as in section 4.3 of the paper."""
 
+import math
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, RegressorMixin
 
 from edge_shape.runtime.geometry import Array
 
@@ -32,7 +33,8 @@ def random_haar_features(side: int, count: int, rng: np.random.Generator) -> spa
 
 
 def haar_responses(features: sparse.csr_array, crops: Array) -> Array:
-    """Responses (features, count) of crops (count, side, side), each scaled to unit spread."""
+    """Responses (features, count) of flat crops, each scaled to unit spread."""
+    crops = crops.reshape(len(crops), math.isqrt(crops[0].size), -1)
     crops = crops - crops.mean((1, 2), keepdims=True, dtype=np.float32)
     crops /= crops.std((1, 2), keepdims=True) + 1e-6
     integrals = np.pad(crops, ((0, 0), (1, 0), (1, 0))).cumsum(1).cumsum(2)
@@ -40,34 +42,25 @@ def haar_responses(features: sparse.csr_array, crops: Array) -> Array:
     return responses
 
 
-class HaarBoosting(RegressorMixin, BaseEstimator):
+@dataclass(kw_only=True, eq=False)
+class HaarBoosting:
     """One strong learner for each output: a sum of piecewise linear functions of Haar features.
 
     A crop has millions of Haar features. `pool` of them are drawn, and each round takes the best
     of the next `candidates`.
     """
 
-    def __init__(
-        self,
-        *,
-        rounds: int = 400,
-        shrinkage: float = 0.1,
-        knots: int = 40,
-        pool: int = 3000,
-        candidates: int = 150,
-        random_state: int = 0,
-    ) -> None:
-        self.rounds = rounds
-        self.shrinkage = shrinkage
-        self.knots = knots
-        self.pool = pool
-        self.candidates = candidates
-        self.random_state = random_state
+    rounds: int = 400
+    shrinkage: float = 0.1
+    knots: int = 40
+    pool: int = 3000
+    candidates: int = 150
+    random_state: int = 0
 
     def fit(self, X: Array, y: Array) -> Self:
-        """X is crops (count, side, side) and y is (count, outputs)."""
+        """X is flat crops (count, side * side) and y is (count, outputs)."""
         rng = np.random.default_rng(self.random_state)
-        self.features_ = random_haar_features(X.shape[1], self.pool, rng)
+        self.features_ = random_haar_features(math.isqrt(X.shape[1]), self.pool, rng)
         responses = haar_responses(self.features_, X)
         self.low_ = responses.min(1, keepdims=True)
         self.range_ = np.ptp(responses, axis=1, keepdims=True) + np.float32(1e-6)

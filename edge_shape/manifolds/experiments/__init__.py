@@ -1,0 +1,1 @@
+"""The paper's experiments, which `study.run_experiments` repeats."""
