@@ -40,9 +40,9 @@ def encode_picture(picture: Array, path: Path) -> bytes:
 
 
 def save_picture(picture: Array, path: Path) -> None:
-    """Write a picture whole or not at all. `cv2.imwrite` overlooks a full disk."""
+    """Write a signed picture whole or not at all. `cv2.imwrite` overlooks a full disk."""
     with replacing(path) as partial:
-        partial.write_bytes(encode_picture(picture, path))
+        partial.write_bytes(_signed(encode_picture(picture, path)))
 
 
 def _signed(encoded: bytes) -> bytes:
@@ -58,7 +58,8 @@ def _signed(encoded: bytes) -> bytes:
     return body + comment + encoded[len(body) :]
 
 
-def _is_signed(path: Path) -> bool:
+def is_signed(path: Path) -> bool:
+    """Whether this is a picture just as we saved it, and so ours to replace."""
     with suppress(OSError):
         data = path.read_bytes() if path.is_file() else b""
         at = data.rfind(_SIGNATURE[:-4], -64)
@@ -116,7 +117,7 @@ class Pictures(Sink):
                 self._copies[name.casefold()] = 1
                 path = self._path_for(name)
                 self._check(path)
-                if not os.path.lexists(path) or _is_signed(path):
+                if not os.path.lexists(path) or is_signed(path):
                     return path
                 if not self._has_warned:
                     self._has_warned = True
