@@ -15,9 +15,7 @@ from edge_shape import Landmarker
 from edge_shape.datasets import Sample, read_dataset
 from edge_shape.datasets.picking import FramePicker, evenly
 from edge_shape.shapes.measures import mean_point_error
-from edge_shape.training.export import model_bytes
-from edge_shape.training.recipes import train
-from edge_shape.training.scheme import work_out_scheme
+from edge_shape.training import model_bytes, train, work_out_scheme
 
 FOLDS = 5
 

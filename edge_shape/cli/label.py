@@ -16,7 +16,7 @@ def command(
     output: Annotated[Path, typer.Option("--output", "-o", help=_OUTPUT)],
     format_name: Annotated[
         Format | None,
-        typer.Option("--format", help="A new folder gets .pts files, unless you name a format."),
+        typer.Option("--format", help="A new folder gets pts, or dlc for an object in a video."),
     ] = None,
     model: Annotated[Path | None, typer.Option(help="In place of the bundled model.")] = None,
     frames: Annotated[
@@ -40,8 +40,8 @@ def command(
     from edge_shape.datasets.labelling import Labelling
     from edge_shape.runtime.landmarker import Landmarker
 
-    labelling = Labelling(inputs, output, format_name)
     landmarker = Landmarker(model)
+    labelling = Labelling(inputs, output, format_name, kind=landmarker.info.kind)
     samples = read_dataset(*labelled) if labelled else []
     with Progress() as progress:
         labelling.write(landmarker, progress, frames=frames, labelled=samples)

@@ -75,8 +75,9 @@ class Destination(ABC):
 
     @cached_property
     def samples(self) -> list[Sample]:
-        """The sound labels that are there already."""
-        return check_dataset(self.path).samples if self.path.is_dir() else []
+        """The sound labels that are there already. `run`'s results for a video are none."""
+        samples = check_dataset(self.path).samples if self.path.is_dir() else []
+        return [sample for sample in samples if not sample.load]
 
     def _stem(self, picture: Path) -> Path:
         """A picture's path without its suffix, unless only that tells it from another."""
@@ -89,7 +90,7 @@ class Destination(ABC):
 
 
 def choose_destination(
-    output: Path, format_name: str | None, root: Path, pictures: Sequence[Path]
+    output: Path, format_name: str | None, root: Path, pictures: Sequence[Path], default: str
 ) -> Destination:
     """The format is told by the output's suffix or layout, unless it is named."""
     suffix = "" if output.is_dir() else output.suffix.lower()
@@ -98,7 +99,7 @@ def choose_destination(
         format_name = "dlc"
     elif format_name is None and (output / yolo.SETTINGS_NAME).is_file():
         format_name = "yolo"
-    format_name = format_name or _BY_SUFFIX.get(suffix, "pts")
+    format_name = format_name or _BY_SUFFIX.get(suffix, "pts" if is_file or any(output.glob("*.pts")) else default)
     if format_name == "yolo" and (suffix in yolo.YAML_SUFFIXES or not is_file):
         return _YoloFolder(output if is_file else output / yolo.SETTINGS_NAME, root, pictures)
     if format_name not in _ONE_FILE and is_file:
@@ -197,10 +198,8 @@ class _YoloFolder(Destination):
         return self._paths(picture)[1].exists()
 
     def write(self, found: Iterable[LabelledPicture], info: ModelInfo) -> None:
-        if self._settings.exists() and not yolo.has_point_count(self._settings, info.point_count):
-            raise OutputError(
-                f"{self._settings} is not for {info.point_count} points with visibility"
-            )
+        if self._settings.exists() and not yolo.suits(self._settings, info.point_count, info.names):
+            raise OutputError(f"{self._settings} is for other points: choose another folder")
         for picture in found:
             if picture.shapes:
                 if not self._settings.exists():

@@ -54,7 +54,7 @@ class Label:
     y_in_doubt: bool = False
     """Whether files of this kind count y either way, so that `axes` is only the custom."""
     picture_folder: Path | None = None
-    """Where the layout keeps the picture, if that is far from the label file."""
+    """Where the picture must be, if the layout fixes that."""
     video: str | None = None
     frame: int | None = None
 

@@ -42,9 +42,13 @@ class Tally:
 class Labelling:
     """A checked plan: which pictures and videos are to do, and where their labels will go."""
 
-    def __init__(self, inputs: Sequence[Path], output: Path, format_name: str | None) -> None:
+    def __init__(
+        self, inputs: Sequence[Path], output: Path, format_name: str | None, *, kind: str = "face"
+    ) -> None:
         root, pictures, self._videos = _list_inputs(inputs)
-        self.destination = choose_destination(output, format_name, root, pictures)
+        # A .pts file holds no names, and no row to fill in for a frame where the object was lost.
+        default = "dlc" if self._videos and kind == "object" else "pts"
+        self.destination = choose_destination(output, format_name, root, pictures, default)
         self._pictures = [each for each in pictures if not self.destination.has_label(each)]
         self.tally = Tally(kept=len(pictures) - len(self._pictures))
 

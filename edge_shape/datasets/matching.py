@@ -64,7 +64,7 @@ def _by_name(labels: list[Label], findings: Findings) -> dict[Label, Label | Non
         return matched
     rivals = _rivals(uses, labels, list(spellings))
     keys = [key for key in spellings if key not in rivals]
-    if are_numbered(keys):
+    if labels[0].omits_missing and are_numbered(keys):
         keys.sort(key=natural_order)
     scheme, places = tuple(map(spellings.__getitem__, keys)), {k: at for at, k in enumerate(keys)}
     for label in labels:

@@ -99,7 +99,9 @@ class PictureSearch:
         parent = Path(os.path.normpath(folder / ".."))
         places = [(folder, 0), (folder, _DEPTH_BELOW_LABELS), (parent, _DEPTH_BELOW_PARENT)]
         all_names = {label.picture_names for label in labels}
-        for place in [*places, (self._root, 2 * _DEPTH_BELOW_LABELS)]:
+        places.append((self._root, 2 * _DEPTH_BELOW_LABELS))
+        # Where the layout fixes the folder, its siblings hold other pictures of the same names.
+        for place in places[:2] if all(label.picture_folder for label in labels) else places:
             index = self._index(*place)
             found = {names: self._matches(names, folder, index) for names in all_names}
             if any(found.values()):

@@ -97,6 +97,8 @@ COMPLETE = [
     ("a.json", labelme(*[(str(n), *MARKS[n][1:]) for n in (2, 0, 1)])),
     ("w.tps", "y down\nLM=3\n10 20\n30 40\n50 16\nIMAGE=a.jpg"),
     ("t.csv", "image,lm_x1,lm_y1,lm_x2,lm_y2,lm_x3,lm_y3\na.jpg,10,20,30,40,50,16"),
+    ("t.csv", "specimen,source,x1,y1,x2,y2,x3,y3\na.jpg,museum,10,20,30,40,50,16"),
+    ("t.csv", f"image,{NAMED},eye_w,eye_h\na.jpg,10,20,30,40,50,16,6,4"),
     ("t.csv", "image,x1,y1,x2,y2,chin_x,chin_y\na.jpg,10,20,30,40,50,16"),
     ("a.pts", PTS),
     ("a.pts", "11 21\n31,0\t41,0\n\n51, 17"),
@@ -337,6 +339,26 @@ def test_a_deeplabcut_project_is_one_set_without_its_copies_and_predictions(writ
     places = [(sample.video, sample.frame) for sample in samples]
     assert places == [("clip", 7), ("clip", 120), ("other", 7), ("other", 120)]
     assert [sample.picture.parent.name for sample in samples] == [video for video, _ in places]
+
+
+def test_one_videos_lost_frames_are_not_replaced_by_anothers(write):
+    write("labeled-data/other/a.jpg")
+    with pytest.raises(InputError, match="picture not found"):
+        read_dataset(write("labeled-data/clip/CollectedData_A.csv", DLC))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The columns are:\nimage, x1, y1, x2, y2\nin pixels, from the top, left, of each picture",
+        "Each line holds\nx0 y0 x1 y1 name\nand nothing else",
+        "Points are x, y, z",
+        "0 0.5 0.5 0.2 0.2",
+    ],
+)
+def test_other_text_files_in_a_set_are_passed_over(write, text):
+    write("a.jpg"), write("README.txt", text)
+    assert len(read_dataset(write("a.pts", PTS).parent)) == 1
 
 
 def test_each_of_deeplabcuts_animals_is_a_sample(write):

@@ -17,11 +17,10 @@ _ROLES = {
     "picture": (
         r"(image|img|picture|photo|file)_?(name|file|filename|path)?|path",
         r"(image|img|picture|photo|file)_?id",
-        r"source",
-        r"(video|clip|movie)_?(name|file|path)?",
         r"name",
-        r"id",
     ),
+    "source": (r"source", r"(video|clip|movie)_?(name|file|path)?"),
+    "id": (r"id",),
     "person": (
         r"(person|subject|individual|identity|participant|patient)_?(id|name)?",
         r"group_?(id|name)?",
@@ -47,6 +46,9 @@ _CORNERS = [("min", "max"), ("1", "2"), ("0", "1"), ("tl", "br"), ("top_left", "
 _CORNERS += [("topleft", "bottomright"), ("start", "end")]
 _NOT_A_POINT = re.compile(rf"(b?box|bounding_?box).*|{_BOX_WORD}|min|max|offset|scale")
 
+BoxForm = Literal["size", "centre", "corners"]
+"""A corner and a size, a centre and a size, or two corners."""
+
 
 class PointColumns(NamedTuple):
     x: int
@@ -56,10 +58,9 @@ class PointColumns(NamedTuple):
 
 class BoxColumns(NamedTuple):
     indices: tuple[int, int, int, int]
-    form: Literal["size", "centre", "corners"]
-    """A corner and a `size`, a `centre` and a size, or two `corners`."""
+    form: BoxForm
     may_be_points: bool = False
-    """Whether the headings, such as `x1,y1,x2,y2`, would suit two landmarks as well."""
+    """Whether the headings, such as `x1,y1,x2,y2`, would suit landmarks as well."""
 
     def read(self, row: Row) -> Box | None:
         cells = [row[index] for index in self.indices]
@@ -91,7 +92,7 @@ Points = dict[str, dict[str, int]]
 """For each point's name, the columns of its `x`, its `y` and its `v`isibility."""
 
 
-def find_columns(cells: Row, *, bare_corners: bool = True) -> Columns | None:
+def find_columns(cells: Row, *, doubtful_box: bool = True) -> Columns | None:
     """The columns, if this row is a header of landmarks or the first row of a file with none."""
     if len(cells) >= 5 and Path(cells[0]).suffix.lower() in PICTURE_SUFFIXES:
         if len(cells) % 2 == 0:
@@ -103,8 +104,9 @@ def find_columns(cells: Row, *, bare_corners: bool = True) -> Columns | None:
     if not any({"x", "y"} <= parts.keys() for parts in points.values()):
         return None
     box = _box(cells, {} if "point" in roles and "" in points else points)
-    if box and box.may_be_points and (len(points) == 2 or not bare_corners):
-        box = None
+    if box and box.may_be_points:
+        has_others = any(not {*parts.values()} & {*box.indices} for parts in points.values())
+        box = box if has_others and doubtful_box else None
     taken = set(box.indices if box else ())
     points = {
         name: parts
@@ -133,12 +135,12 @@ def find_columns(cells: Row, *, bare_corners: bool = True) -> Columns | None:
 
 def find_box_columns(cells: Row) -> Columns | None:
     """The columns, if this row is a header with a box."""
-    roles = find_roles(cells)
+    roles = find_roles(cells, needs_name=True)
     box = _box(cells, _points(cells, roles))
     return box and Columns(len(cells), roles, [], box=box)
 
 
-def find_roles(cells: Row) -> dict[str, int]:
+def find_roles(cells: Row, *, needs_name: bool = False) -> dict[str, int]:
     names, roles = list(map(plain_heading, cells)), {}
     for role, patterns in _ROLES.items():
         fits = (
@@ -146,6 +148,11 @@ def find_roles(cells: Row) -> dict[str, int]:
         )
         if (index := next(fits, None)) is not None:
             roles[role] = index
+    # Elsewhere, `source` may say where a photo came from, and beside a frame `id` is a track's.
+    source, number = roles.pop("source", None), roles.pop("id", None)
+    is_file = source == 0 or (source is not None and ("frame" in roles or needs_name))
+    if (name := source if is_file else number) is not None:
+        roles.setdefault("picture", name)
     return roles
 
 
@@ -189,7 +196,9 @@ def _box(cells: Row, points: Points) -> BoxColumns | None:
         lone = (prefix + first for first in ("min", "0", "1"))
         origin = origin or next((places[n] for n in lone if _siblings(n, places) == {n}), None)
         if size and origin:
-            return BoxColumns((*origin, *size), "centre" if word[:4] == "cent" else "size")
+            form: BoxForm = "centre" if word.startswith("cent") else "size"
+            may_be_points = not re.fullmatch(f"{_BOX_WORD}|", word)
+            return BoxColumns((*origin, *size), form, may_be_points)
         middle = places.get(f"{prefix}center") or places.get(f"{prefix}centre")
         # Beside other points, a bare `center` is a landmark and the size is the picture's.
         middle = middle if word or len(places) == 1 else None

@@ -10,9 +10,12 @@ The picture's path fills one cell or three. The top-left pixel is (0, 0).
 
 import csv
 import io
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, partial
 from itertools import accumulate, takewhile
 from pathlib import Path, PurePosixPath
 
@@ -21,6 +24,7 @@ import numpy as np
 from edge_shape.datasets import parsing
 from edge_shape.datasets.findings import Findings
 from edge_shape.datasets.label import Label, LabelledSet, NotLabelsError
+from edge_shape.datasets.picture_search import as_path
 from edge_shape.datasets.spreadsheet import (
     Row,
     Sheet,
@@ -71,13 +75,22 @@ def read(sheet: Sheet, path: Path, findings: Findings) -> Iterator[Label]:
     if len(animals) > 1 and (scene := animals.pop(_SCENE, None)):
         findings.note(path, f"unique body parts left out: {', '.join(scene)}")
     refuse_thousands([cell for _, row in rows for cell in row[first:needed]])
+    folder_of = cache(partial(_picture_folder, path))
     for line, row in rows:
         where = f"{path}, line {line}"
         with findings.at(where):
             check_length(row, needed, len(levels["coords"]))
-            yield from _labels(
-                where, "/".join(map(from_text, filter(None, row[:first]))), row, animals
-            )
+            picture = as_path("/".join(map(from_text, filter(None, row[:first]))))
+            for label in _labels(where, picture, row, animals):
+                yield replace(label, picture_folder=folder_of(picture.parent.name))
+
+
+def _picture_folder(file: Path, name: str) -> Path | None:
+    """In a project, the folder of this name, or else the label file's own: it may be renamed."""
+    if not is_part_of_project(file):
+        return None
+    named = Path(os.path.normpath(file.parent / ".." / name))
+    return named if name and os.path.isdir(named) else file.parent  # noqa: PTH112
 
 
 def _animals(levels: dict[str, Row]) -> dict[str, Parts]:
@@ -96,10 +109,9 @@ def _animals(levels: dict[str, Row]) -> dict[str, Parts]:
     return animals
 
 
-def _labels(where: str, name: str, row: Row, animals: dict[str, Parts]) -> list[Label]:
-    if not name:
+def _labels(where: str, picture: PurePosixPath, row: Row, animals: dict[str, Parts]) -> list[Label]:
+    if not picture.name:
         raise InputError("names no picture")
-    picture = PurePosixPath(name.replace("\\", "/"))
     frame = _FRAME.search(picture.stem)
     labels = [
         Label(

@@ -6,6 +6,7 @@ CelebA gives a count and the points' headings, then each picture and its numbers
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,8 +14,8 @@ from edge_shape.datasets import parsing
 from edge_shape.datasets.findings import Findings
 from edge_shape.datasets.formats import table
 from edge_shape.datasets.formats.columns import find_columns, find_roles
-from edge_shape.datasets.label import Label
-from edge_shape.datasets.spreadsheet import Sheet
+from edge_shape.datasets.label import Label, unread_layout
+from edge_shape.datasets.spreadsheet import Sheet, find_sheet
 from edge_shape.errors import InputError
 from edge_shape.sources.pictures import PICTURE_SUFFIXES
 
@@ -28,25 +29,33 @@ Lines = list[tuple[int, list[str]]]
 
 
 def read(text: str, path: Path, findings: Findings) -> Iterator[Label]:
-    filled = [(row, line) for row, line in enumerate(text.split("\n"), 1) if line.strip()]
-    for start, (row, line) in enumerate(filled[:_MOST_TITLE_LINES]):
-        cells = line.split()
-        is_wflw = len(_leading_numbers(cells)) >= 4 and _is_picture(cells[-1])
-        is_celeba = not re.search("[,;|]", line) and _is_header(cells)
-        if is_wflw or is_celeba:
-            lines = [(at, each.split()) for at, each in filled[start:] if each[0] != "#"]
-            if is_wflw:
-                return _wflw(lines, path, findings)
-            title = "\n".join(each for _, each in filled[:start])
-            return _celeba(Sheet(title, cells, row, lines[1:]), path, findings)
+    """A readme may describe such lines, so headings count only with numbers under them."""
+    lines = [(row, line.split()) for row, line in enumerate(text.split("\n"), 1)]
+    lines = [(row, cells) for row, cells in lines if cells and cells[0][0] != "#"]
+    for start, (row, cells) in enumerate(lines[:_MOST_TITLE_LINES]):
+        if len(_leading_numbers(cells)) >= 6 and _is_picture(cells[-1]):
+            return _wflw(lines[start:], path, findings)
+        if _are_headings(cells) and _has_numbers(lines[start + 1 :]):
+            title = "\n".join(" ".join(above) for _, above in lines[:start])
+            return _celeba(Sheet(title, cells, row, lines[start + 1 :]), path, findings)
+    sheet = None
+    with suppress(InputError):
+        sheet = find_sheet(text, find_columns)
     # With no headings, the order of the numbers after a name differs from set to set.
-    return table.read(text, path, findings, needs_header=True)
+    if not sheet or _is_picture(sheet.header[0]) or not _has_numbers(sheet.rows):
+        raise unread_layout()
+    return table.read_sheet(sheet, path, findings)
 
 
-def _is_header(cells: list[str]) -> bool:
-    """Whether these are headings and not prose, nor headings with spaces in them."""
-    pointed = [cell for cell in cells if re.search(r"(?i)^[xy]_?\d|[_\d][xy]$", cell)]
-    return len(pointed) >= max(4, len(cells) / 2) and bool(find_columns(["image", *cells]))
+def _are_headings(cells: list[str]) -> bool:
+    """Whether spaces part these as headings, and do not lie within them."""
+    of_points = [cell for cell in cells if re.fullmatch(r"(?i)[xy]_?\d+|\w*[_\d][xy]", cell)]
+    return len(of_points) >= max(4, len(cells) / 2)
+
+
+def _has_numbers(rows: Lines) -> bool:
+    """Whether the first or, under a row of units, the second is mostly numbers."""
+    return any(2 * sum(map(bool, map(_NUMBER.fullmatch, cells))) >= len(cells) for _, cells in rows[:2])
 
 
 def _is_picture(name: str) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 
 from edge_shape.datasets import parsing
 from edge_shape.datasets.findings import Findings
-from edge_shape.datasets.formats.columns import Columns, find_columns
+from edge_shape.datasets.formats.columns import BoxColumns, Columns, PointColumns, find_columns
 from edge_shape.datasets.label import Axes, Label, NotLabelsError, unread_layout
 from edge_shape.datasets.spreadsheet import (
     Row,
@@ -28,13 +28,9 @@ _INVISIBLE = {"0", "0.0", "0,0", "false", "no"}
 _ROWS_TO_JUDGE_BY = 50
 
 
-def read(
-    text: str, path: Path, findings: Findings, *, needs_header: bool = False
-) -> Iterator[Label]:
+def read(text: str, path: Path, findings: Findings) -> Iterator[Label]:
     sheet = find_sheet(text, find_columns)
     columns = find_columns(sheet.header) if sheet else None
-    if needs_header and not (columns and columns.has_header):
-        raise unread_layout()
     if not sheet or not columns or _has_other_headings(sheet, columns):
         raise NotLabelsError(
             "no landmark columns, so its layout is not read: use a header like image,x1,y1,x2,y2"
@@ -45,11 +41,11 @@ def read(
 def read_sheet(sheet: Sheet, path: Path, findings: Findings) -> Iterator[Label]:
     columns = find_columns(sheet.header)
     if columns and columns.box and columns.box.may_be_points:
-        if _box_holds_points(sheet, columns):
+        if _box_holds_points(sheet, columns.box, columns.points):
             headings = ", ".join(sheet.header[index] for index in columns.box.indices)
-            findings.note(path, f"columns read as a box's corners: {headings}")
+            findings.note(path, f"columns read as a box: {headings}")
         else:
-            columns = find_columns(sheet.header, bare_corners=False)
+            columns = find_columns(sheet.header, doubtful_box=False)
     if not columns:
         raise unread_layout()
     if columns.unread:
@@ -79,16 +75,20 @@ def _has_other_headings(sheet: Sheet, columns: Columns) -> bool:
     return not (columns.has_header or above.startswith("#")) and len(headings) >= columns.count
 
 
-def _box_holds_points(sheet: Sheet, columns: Columns) -> bool:
+def _box_holds_points(sheet: Sheet, box: BoxColumns, pairs: list[PointColumns]) -> bool:
     """Whether nearly all the points lie in or near their rows' boxes."""
     inside = []
     for _, row in sheet.rows[:_ROWS_TO_JUDGE_BY]:
         with suppress(InputError, IndexError):
-            if box := columns.box and columns.box.read(row):
-                points = parsing.as_points([(row[x], row[y]) for x, y, _ in columns.points])
-                corner, sides = np.reshape(box, (2, 2))
-                offsets = points[~np.isnan(points[:, 0])] - corner - sides / 2
-                inside += (np.abs(offsets) <= 0.75 * sides).all(1).tolist()
+            if not (found := box.read(row)):
+                continue
+            corner, sides = np.reshape(found, (2, 2))
+            # A box's first corner is on its left, where an animal's head may be on either side.
+            if box.form == "corners" and parsing.number(row[box.indices[0]]) > corner[0]:
+                return False
+            points = parsing.as_points([(row[x], row[y]) for x, y, _ in pairs])
+            offsets = points[~np.isnan(points[:, 0])] - corner - sides / 2
+            inside += (np.abs(offsets) <= 0.75 * sides).all(1).tolist()
     return sum(inside) >= 0.8 * len(inside)
 
 

@@ -55,9 +55,11 @@ def reads_like(text: str) -> bool:
     return all(parsing.number(cell) <= 1 for cell in first.split()[1:5])
 
 
-def has_point_count(file: Path, count: int) -> bool:
-    """Whether the settings in this file suit the lines that `dumps` writes."""
-    return _settings(parsing.read_text(file))[:2] == (count, 3)
+def suits(file: Path, count: int, names: Sequence[str] | None) -> bool:
+    """Whether the settings in this file suit the lines that `dumps` writes of these points."""
+    settings = _settings(parsing.read_text(file))
+    theirs = settings.names.get("0")
+    return settings[:2] == (count, 3) and (not names or theirs in (None, tuple(names)))
 
 
 def read(path: Path, findings: Findings) -> Iterator[Label]:
