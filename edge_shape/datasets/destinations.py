@@ -99,7 +99,9 @@ def choose_destination(
         format_name = "dlc"
     elif format_name is None and (output / yolo.SETTINGS_NAME).is_file():
         format_name = "yolo"
-    format_name = format_name or _BY_SUFFIX.get(suffix, "pts" if is_file or any(output.glob("*.pts")) else default)
+    format_name = format_name or _BY_SUFFIX.get(
+        suffix, "pts" if is_file or any(output.glob("*.pts")) else default
+    )
     if format_name == "yolo" and (suffix in yolo.YAML_SUFFIXES or not is_file):
         return _YoloFolder(output if is_file else output / yolo.SETTINGS_NAME, root, pictures)
     if format_name not in _ONE_FILE and is_file:

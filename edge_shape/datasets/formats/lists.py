@@ -55,7 +55,9 @@ def _are_headings(cells: list[str]) -> bool:
 
 def _has_numbers(rows: Lines) -> bool:
     """Whether the first or, under a row of units, the second is mostly numbers."""
-    return any(2 * sum(map(bool, map(_NUMBER.fullmatch, cells))) >= len(cells) for _, cells in rows[:2])
+    return any(
+        2 * sum(map(bool, map(_NUMBER.fullmatch, cells))) >= len(cells) for _, cells in rows[:2]
+    )
 
 
 def _is_picture(name: str) -> bool:
