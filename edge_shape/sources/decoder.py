@@ -20,7 +20,9 @@ from edge_shape.sources.pictures import check_size
 # Old releases of PyAV pass FFmpeg's log to Python's, and it can hold a stream's password.
 logging.getLogger("libav").setLevel(logging.CRITICAL + 1)
 
-USUAL_FRAME_RATE = 30.0
+_USUAL_FRAME_RATE = 30.0
+_FASTEST_USUAL_RATE = 60
+"""Above it, FFmpeg's guess is more likely the tick of the file's clock."""
 _MOST_THREADS = 4
 """Each holds frames of its own, which costs memory and, on a stream, delay."""
 _BARE_FORMATS = {"h264", "hevc", "vvc", "mpegvideo", "m4v", "obu"}
@@ -56,10 +58,7 @@ class Decoder:
         stream.codec_context.thread_type = "SLICE" if IS_OLD_PYAV else "AUTO"
         self._display = Display(self.container, stream, source, name)
         self.format = self.container.format.name.partition(",")[0]
-        is_bare = self.format in _BARE_FORMATS
-        rate = stream.codec_context.framerate if is_bare else stream.average_rate
-        rate = rate or stream.guessed_rate or 0
-        self.frame_rate = float(rate) if 0 < rate <= 1000 else USUAL_FRAME_RATE
+        self.frame_rate = _frame_rate(stream, self.format)
         self.duration = (self.container.duration or 0) / av.time_base
         """In seconds. 0 if it is not known."""
         # FFmpeg shortens a truncated AVI's length to fit. One written to a pipe claims 2**30.
@@ -137,6 +136,16 @@ def _main_stream(container: Any, name: str) -> Any:
     if not streams:
         raise InputError(f"{name}: it holds no video that can be decoded")
     return min(streams, key=lambda stream: not stream.average_rate)
+
+
+def _frame_rate(stream: Any, format_name: str) -> float:
+    """Where the rate varies, that of its quicker stretches."""
+    average, usual = float(stream.average_rate or 0), float(stream.guessed_rate or 0)
+    if format_name in _BARE_FORMATS:
+        average = float(stream.codec_context.framerate or usual)
+    elif not average or 1.1 * average < usual <= _FASTEST_USUAL_RATE:
+        average = usual
+    return average if 0 < average <= 1000 else _USUAL_FRAME_RATE
 
 
 def _deinterlaced(run: Iterator[Timed]) -> Iterator[Timed]:
