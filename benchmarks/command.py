@@ -44,7 +44,7 @@ landmarker = edge_shape.Landmarker()
 for path in sorted(pathlib.Path(sys.argv[1]).glob("*.jpg")):
     landmarker.predict(cv2.imread(str(path)))
 """
-# A Pi's camera gives grey frames and needs no decoder. This one runs flat out, on a faster clock.
+# A Pi's camera needs no decoder. This one runs flat out, on a faster clock.
 SIMULATED = """
 import itertools, time
 from edge_shape import cli

@@ -117,9 +117,10 @@ def _read_header(file: BinaryIO, path: Path | str) -> Header:
             formats.insert(0, _load_heif(path))
         picture = Image.open(file, formats=formats)
         tag = None
-        with suppress(struct.error, *_PILLOW_FAULTS):  # Damaged tags spoil no pixel.
-            # A PNG's own `getexif` decodes all of it, to look for tags after the pixels.
-            tag = Image.Image.getexif(picture).get(tiff.ORIENTATION)
+        # Without this test, `getexif` decodes all of a PNG to look for tags after its pixels.
+        if "exif" in picture.info:
+            with suppress(struct.error, *_PILLOW_FAULTS):  # Damaged tags spoil no pixel.
+                tag = picture.getexif().get(tiff.ORIENTATION)
         header = Header(str(picture.format), picture.size, Orientation.from_exif(tag))
     check_size(path, *header.stored_size)
     return header
