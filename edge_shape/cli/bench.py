@@ -5,11 +5,14 @@ from typing import Annotated
 
 import typer
 
+from edge_shape.cli.options import WeightsOption
+
 
 def command(
     model: Annotated[
         Path | None, typer.Option(help="A model of your own, in place of the bundled one.")
     ] = None,
+    weights: WeightsOption = None,
     size: Annotated[str, typer.Option(metavar="W[xH]", help="The frame's size.")] = "640x480",
     faces: Annotated[int, typer.Option(min=1, help="How many faces are in view.")] = 1,
     threads: Annotated[int, typer.Option(min=1, max=256, help="Threads for onnxruntime.")] = 1,
@@ -18,8 +21,10 @@ def command(
 ) -> None:
     """Time each stage on this machine, with frames a second and memory. It needs no camera."""
     from dataclasses import asdict
+    from functools import partial
     from json import dumps
 
+    from edge_shape.runtime.landmarker import Landmarker
     from edge_shape.service import machine, values
     from edge_shape.service.bench import measure
     from edge_shape.service.scene import EYE_DISTANCE, Scene
@@ -29,7 +34,8 @@ def command(
     except ValueError as error:
         raise typer.BadParameter(f"it must be {error}", param_hint="--size") from None
     height = height or width * 3 // 4
-    timings = measure(Scene(width, height, faces), model, threads, seconds)
+    load = partial(Landmarker, model, weights=weights, threads=threads)
+    timings = measure(Scene(width, height, faces), load, seconds)
     if json:
         case = {"machine": machine.describe(), "width": width, "height": height, "faces": faces}
         typer.echo(dumps(case | {"threads": threads} | asdict(timings)))

@@ -20,9 +20,10 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print all of its metadata.")] = False,
 ) -> None:
     """Describe a model."""
-    from edge_shape.runtime.model import BUNDLED_MODEL, Model
+    from edge_shape.runtime.model import Model
+    from edge_shape.runtime.weights import Weights
 
-    path = model or BUNDLED_MODEL
+    path = model or Weights.named().landmarks
     opened = Model(path)
     info = opened.info
     if as_json:

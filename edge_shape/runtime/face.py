@@ -22,7 +22,7 @@ class Face:
     errors: Array
     """(n,) float32: how far each point is expected to be from its true place."""
     score: float
-    """From 0 to 1: how sure the model is that this is a face. Always 1 for other objects."""
+    """From 0 to 1: the probability that this is a face, or the model's object."""
     pose: Pose | None
     """None for objects that are not faces."""
     id: int | None = None

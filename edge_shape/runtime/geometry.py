@@ -1,6 +1,6 @@
-"""Placements: the affine maps that put a face's own coordinates into a picture.
+"""Affines: the affine maps that put a face's own coordinates into a picture.
 
-A placement is a (3, 2) array `p` that sends the row `[x, y, 1]` to `[x, y, 1] @ p`. A face's own
+An affine is a (3, 2) array `p` that sends the row `[x, y, 1]` to `[x, y, 1] @ p`. A face's own
 coordinates have their origin at the centre of its box and that box's side as their unit. Every
 function here also takes a batch along leading axes.
 """
@@ -14,35 +14,41 @@ Array = NDArray[Any]
 
 
 def similarity(x_axis: Array, shift: Array) -> Array:
-    """The placement z -> turn * z + shift, with points written as complex numbers."""
+    """The affine z -> x_axis * z + shift, with points written as complex numbers."""
     rows = np.stack(np.broadcast_arrays(x_axis, 1j * x_axis, shift), axis=-1)
     return np.stack([rows.real, rows.imag], axis=-1)
 
 
 def fit_similarity(source: Array, target: Array) -> Array:
-    """The rotation, scale and shift that bring `source` (..., n, 2) closest to `target`."""
+    """The rotation, scale and shift that bring `source` (..., n, 2) closest to `target`.
+
+    A point that is NaN on either side is left out. With fewer than two left, the result is NaN.
+    """
     before, after = source @ (1, 1j), target @ (1, 1j)
-    centre = before.mean(-1)
-    centred = before - centre[..., None]
-    x_axis = (centred.conj() * after).sum(-1) / (np.abs(centred) ** 2).sum(-1)
-    return similarity(x_axis, after.mean(-1) - x_axis * centre)
+    known = ~np.isnan(before + after)
+    before, after = np.where(known, before, 0), np.where(known, after, 0)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        centre, target_centre = before.sum(-1) / known.sum(-1), after.sum(-1) / known.sum(-1)
+        centred = (before - centre[..., None]) * known
+        x_axis = (centred.conj() * after).sum(-1) / (np.abs(centred) ** 2).sum(-1)
+        return similarity(x_axis, target_centre - x_axis * centre)
 
 
 def transform_points(points: Array, affine: Array) -> Array:
-    """Send points (..., n, 2) through a placement (..., 3, 2)."""
+    """Send points (..., n, 2) through an affine (..., 3, 2)."""
     placed: Array = points @ affine[..., :2, :] + affine[..., 2:, :]
     return placed
 
 
 def compose(first: Array, second: Array) -> Array:
-    """The placement that applies `first` and then `second`."""
+    """The affine that applies `first` and then `second`."""
     both: Array = first @ second[..., :2, :]
     both[..., 2, :] += second[..., 2, :]
     return both
 
 
 def invert(affine: Array) -> Array:
-    """The placement that undoes this one."""
+    """The affine that undoes this one."""
     linear = np.linalg.inv(affine[..., :2, :])
     return np.concatenate([linear, -affine[..., 2:, :] @ linear], axis=-2)
 
@@ -54,7 +60,7 @@ def box_around(points: Array) -> Array:
 
 
 def box_affine(box: Array) -> Array:
-    """The upright placement of the square with a box's centre and area."""
+    """The upright affine of the square with a box's centre and area."""
     x, y, width, height = np.moveaxis(np.asarray(box, float), -1, 0)
     return similarity(np.sqrt(width * height) + 0j, x + width / 2 + 1j * (y + height / 2))
 

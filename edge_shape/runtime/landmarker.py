@@ -2,38 +2,51 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from edge_shape.errors import InputError
-from edge_shape.runtime.detection.detector import Detector
 from edge_shape.runtime.detection.finder import Detection, Finder
-from edge_shape.runtime.detection.verifier import Verifier
 from edge_shape.runtime.face import Face
-from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.inputs import checked_image, checked_roi, whole_picture
-from edge_shape.runtime.model import BUNDLED_MODEL, Model
+from edge_shape.runtime.model import Model
+from edge_shape.runtime.picture import Picture
+from edge_shape.runtime.weights import Weights
 
 
 class Landmarker:
     """Finds faces and their landmarks. One may be shared between threads.
 
-    `model` is a file that `edge-shape export` wrote, or else the bundled 68-point model is used.
-    `threads` is how many onnxruntime may use for one call.
+    Args:
+        model: A file that `edge-shape export` wrote, in place of the weights' 68-point model.
+        weights: `research`, `open`, or a folder of networks. By default those that `model` was
+            trained with, or else `research` where that is installed.
+        threads: How many onnxruntime may use for one call.
+        min_score: How sure a found face must be, from 0 to 1. The weights carry a default.
+        any_roll: Also find faces on their sides and upside down, at four times the search's cost.
     """
 
     def __init__(
-        self, model: str | os.PathLike[str] | bytes | None = None, *, threads: int = 1
+        self,
+        model: str | os.PathLike[str] | bytes | None = None,
+        *,
+        weights: str | os.PathLike[str] | None = None,
+        threads: int = 1,
+        min_score: float | None = None,
+        any_roll: bool = False,
     ) -> None:
         if threads < 1:
             raise InputError(f"threads must be at least 1, not {threads}")
-        self.model = Model(BUNDLED_MODEL if model is None else model, threads)
+        if min_score is not None and not 0 <= min_score <= 1:
+            raise InputError(f"min_score must be from 0 to 1, not {min_score}")
+        own = None if model is None else Model(model, threads)
+        self.weights = Weights.named(weights or (own and own.info.weights))
+        self.model = own or Model(self.weights.landmarks, threads)
         self.info = self.model.info
-        self._threads = threads
-        # A face model with no score or pose of its own borrows the bundled model's.
-        is_guided = self.info.kind == "face" and not self.model.knows_faces
-        self._guide = Model(BUNDLED_MODEL, threads) if is_guided else self.model
+        self._is_own, self._threads = own is not None, threads
+        self._min_score, self._any_roll = min_score, any_roll
 
-    def predict(self, image: Array, boxes: Iterable[Iterable[float]] | None = None) -> list[Face]:
+    def predict(self, image: Picture, boxes: Iterable[Iterable[float]] | None = None) -> list[Face]:
         """The faces in a grey, BGR or BGRA picture, the surest first.
 
         Given boxes as x, y, width and height, it returns exactly one face for each, in order.
@@ -47,21 +60,26 @@ class Landmarker:
         elif self.info.kind == "object":
             rois = [whole_picture(image)]
         else:
-            found = sorted(self.finder.find(image), key=lambda seen: -seen.face.score)
-            return self.faces_of(image, found)
-        faces = self._guide.locate(image, rois)
-        return self.faces_of(image, list(map(Detection, faces, rois)))
+            return self.faces_of(image, self.finder.find(image))
+        if self.info.kind == "object" or self.model.knows_faces:
+            return self.model.locate(image, rois)
+        return self.faces_of(image, list(map(Detection, self._guide.locate(image, rois), rois)))
 
     @cached_property
     def finder(self) -> Finder:
-        return Finder(self._guide, Detector(threads=self._threads), Verifier(threads=self._threads))
+        return Finder(self.weights, self._threads, self._min_score, self._any_roll)
 
-    def faces_of(self, image: Array, detections: Sequence[Detection]) -> list[Face]:
+    def faces_of(self, image: Picture, detections: Sequence[Detection]) -> list[Face]:
         """What the finder saw, with this landmarker's own points."""
-        if self._guide is self.model:
+        if not self._is_own:
             return [detection.face for detection in detections]
         own = self.model.locate(image, [detection.roi for detection in detections])
         return [
-            Face(face.points, face.errors, seen.score, seen.pose)
+            replace(seen, points=face.points, errors=face.errors)
             for face, (seen, _) in zip(own, detections, strict=True)
         ]
+
+    @cached_property
+    def _guide(self) -> Model:
+        """Lends its score, pose and signals to a face model that has none."""
+        return Model(self.weights.landmarks, self._threads)

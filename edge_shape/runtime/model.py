@@ -1,74 +1,93 @@
-"""A landmark model: from squares in a picture to faces."""
+"""A landmark model: from ROIs in a picture to faces."""
 
 import cmath
 import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.geometry import Array
-from edge_shape.runtime.model_file import BUNDLED_FOLDER, open_model, read_model
+from edge_shape.runtime.model_file import open_model, read_model
 from edge_shape.runtime.patches import cut_batches
+from edge_shape.runtime.picture import Picture
 from edge_shape.runtime.pose import Pose
-from edge_shape.runtime.roi import Roi, as_complex, as_points
+from edge_shape.runtime.roi import Roi, RoiFit, as_complex, as_points, centres_and_axes
+from edge_shape.runtime.signals import MIRRORED_SIGNALS, UNKNOWN, read_signals
 
-BUNDLED_MODEL = BUNDLED_FOLDER / "landmarks.onnx"
-
-
-class Answers(NamedTuple):
-    """The graph's outputs. Lengths are in box sides, from the box's centre."""
-
-    points: Array
-    """(batch, n, 2)"""
-    errors: Array
-    """(batch, n)"""
-    scores: Array | None = None
-    """(batch, 1)"""
-    head_axes: Array | None = None
-    """(batch, 3, 2)"""
+Outputs = dict[str, Array]
+"""The graph's outputs by name, which docs/architecture.md describes."""
+_OUTPUTS = "points", "errors", "scores", "head_axes", "signals"
+MIRRORED_AXES = np.float32([(1, -1), (-1, 1), (-1, 1)])
+"""What a mirror does to the head's axes."""
 
 
 class Model:
     def __init__(self, file: str | os.PathLike[str] | bytes, threads: int = 1) -> None:
         if isinstance(file, bytes):
-            self._session, self.info = open_model(file, "the model", threads)
+            self.session, self.info = open_model(file, "the model", threads)
         else:
-            self._session, self.info = open_model(read_model(Path(file)), str(file), threads)
-        self.knows_faces = set(Answers._fields) <= {out.name for out in self._session.get_outputs()}
+            self.session, self.info = open_model(read_model(Path(file)), str(file), threads)
+        given = {output.name for output in self.session.get_outputs()}
+        self.knows_faces = {"scores", "head_axes"} <= given
         """Whether it gives a score and a pose of its own."""
-        self._outputs = Answers._fields[: 4 if self.knows_faces else 2]
-        reference = as_complex(np.array(self.info.reference_shape, np.float32))
-        # Least squares written out, as LAPACK would take 3 MB of memory.
-        centred = reference - reference.mean()
-        to_x_axis = centred.conj() / (np.square(np.abs(centred)).sum() or 1)
-        self._roi_fit = np.array([1 / len(reference) - reference.mean() * to_x_axis, to_x_axis])
+        self._outputs = [name for name in _OUTPUTS if name in given]
+        reference = np.array(self.info.reference_shape, np.float32)
+        self._fit, self._twins = RoiFit(reference), np.array(self.info.mirror or (), int)
+        if self.info.mirror:
+            # Only the difference from the mean shape is mirrored, as that need not be symmetric.
+            self._mirror_offset = as_complex(reference) + as_complex(reference)[self._twins].conj()
 
-    def run(self, patches: Array) -> Answers:
-        """Run the graph on uint8 patches (batch, 1, size, size)."""
-        return Answers(*self._session.run(self._outputs, {"patches": patches}))
+    def run(self, patches: Array) -> Outputs:
+        """Run the graph on uint8 patches (batch, channels, size, size)."""
+        outputs = self.session.run(self._outputs, {"patches": patches})
+        return dict(zip(self._outputs, outputs, strict=True))
 
-    def locate(self, image: Array, rois: Sequence[Roi]) -> list[Face]:
-        """One face for each square of a uint8 picture."""
-        size, extent = self.info.patch_size, self.info.patch_extent
-        faces = []
-        for batch, patches in cut_batches(image, rois, size, extent):
-            points, errors, scores, head_axes = self.run(patches)
-            shapes = as_complex(points)
-            for index, (centre, x_axis) in enumerate(batch):
-                score, pose = 1.0, None
-                if scores is not None and head_axes is not None:
-                    score = scores.item(index)
-                    pose = Pose.from_axes(
-                        head_axes[index].tolist(), math.degrees(cmath.phase(x_axis))
-                    )
-                placed = as_points(shapes[index] * x_axis + centre)
-                faces.append(Face(placed, errors[index] * abs(x_axis), score, pose))
+    def locate(
+        self, image: Picture, rois: Sequence[Roi], mirrored: Sequence[bool] = (False,)
+    ) -> list[Face]:
+        """One face for each ROI: the mean over its patch as it is, in a mirror, or both."""
+        size, extent, channels = self.info.patch_size, self.info.patch_extent, self.info.channels
+        faces: list[Face] = []
+        for batch, patches in cut_batches(image, rois, size, extent, channels):
+            outputs, *others = (
+                self._run_mirrored(patches) if each else self.run(patches) for each in mirrored
+            )
+            for other in others:
+                outputs = {name: (part + other[name]) * 0.5 for name, part in outputs.items()}
+            faces += _faces(outputs, batch)
         return faces
 
     def roi_of(self, face: Face) -> Roi:
-        """The square that puts this model's mean shape closest to a face that it located."""
-        return Roi(*self._roi_fit.dot(as_complex(face.points)).tolist())
+        """The ROI that puts this model's mean shape closest to a face that it located."""
+        return self._fit(face.points)
+
+    def _run_mirrored(self, patches: Array) -> Outputs:
+        outputs = self.run(patches[..., ::-1].copy())
+        shapes = as_complex(outputs["points"]).take(self._twins, 1)
+        outputs["points"] = as_points(self._mirror_offset - shapes.conj())
+        outputs["errors"] = outputs["errors"].take(self._twins, 1)
+        outputs["head_axes"] *= MIRRORED_AXES
+        if "signals" in outputs:
+            outputs["signals"] = outputs["signals"].take(MIRRORED_SIGNALS, 2)
+        return outputs
+
+
+def _faces(outputs: Outputs, rois: Sequence[Roi]) -> list[Face]:
+    centres, x_axes = centres_and_axes(rois).astype(np.complex64)[..., None]
+    shapes = as_points(as_complex(outputs["points"]) * x_axes + centres)
+    errors = outputs["errors"] * np.abs(x_axes)
+    scores, head_axes, readings = (
+        outputs[name].tolist() if name in outputs else None for name in _OUTPUTS[2:]
+    )
+    faces = []
+    for index, (_, x_axis) in enumerate(rois):
+        pose, signals = None, UNKNOWN
+        if head_axes:
+            pose = Pose.from_axes(head_axes[index], math.degrees(cmath.phase(x_axis)))
+            signals = read_signals(readings and readings[index], pose, abs(x_axis))
+        score = scores[index][0] if scores else 1.0
+        faces.append(Face(shapes[index], errors[index], score, pose, None, signals))
+    return faces

@@ -10,11 +10,6 @@ from edge_shape.errors import ModelError
 from edge_shape.runtime.model_info import FORMAT_VERSION, METADATA_KEY, ModelInfo
 from edge_shape.runtime.session import open_session
 
-_PACKAGE = Path(__file__).parents[1]
-# The wheel carries models/ inside the package; a checkout has it alongside.
-BUNDLED_FOLDER = (
-    _PACKAGE.parent if (_PACKAGE.parent / "pyproject.toml").exists() else _PACKAGE
-) / "models"
 MAX_MODEL_BYTES = 2**30
 
 # Protobuf for one more metadata entry, "crc32", up to its value of eight hexadecimal digits.
@@ -47,11 +42,11 @@ def read_model(path: Path) -> bytes:
         raise ModelError(f"cannot read the model {path}: {error.strerror}") from error
 
 
-def open_bundled(path: Path, threads: int) -> onnxruntime.InferenceSession:
+def open_network(path: Path, threads: int) -> onnxruntime.InferenceSession:
     """Open one of the networks that find faces."""
     model = read_model(path)
     if not is_intact(model):
-        raise ModelError(f"{path} is damaged: install edge-shape again")
+        raise ModelError(f"{path} is damaged: install edge-shape, or build these weights, again")
     return open_session(model, threads)
 
 
@@ -88,7 +83,7 @@ def _is_as_described(session: onnxruntime.InferenceSession, info: ModelInfo) -> 
     inputs = {tensor.name: tensor.shape[1:] for tensor in session.get_inputs()}
     outputs = {tensor.name: tensor.shape[1:] for tensor in session.get_outputs()}
     return (inputs, outputs.get("points"), outputs.get("errors")) == (
-        {"patches": [1, info.patch_size, info.patch_size]},
+        {"patches": [1 if info.channels == 1 else "channels", info.patch_size, info.patch_size]},
         [info.point_count, 2],
         [info.point_count],
     )

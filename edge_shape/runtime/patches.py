@@ -1,12 +1,13 @@
-"""Cut the square grey patch that a model reads out of a picture."""
+"""Cut the square patch that a model reads out of a picture."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import cv2
 import numpy as np
 
 from edge_shape.runtime.geometry import Array
+from edge_shape.runtime.picture import Picture, to_bgr
 from edge_shape.runtime.roi import Roi
 
 _TO_GREY = {3: cv2.COLOR_BGR2GRAY, 4: cv2.COLOR_BGRA2GRAY}
@@ -23,14 +24,16 @@ def to_grey(image: Array) -> Array:
     return image[..., 0] if channels == 1 else cv2.cvtColor(image, _TO_GREY[channels])
 
 
-def cut_patch(image: Array, affine: Array, size: int, extent: float) -> Array:
-    """The (size, size) grey patch, `extent` box sides wide, round a placement (3, 2).
+def cut_patch(
+    image: Picture, where: Roi | Array, size: int, extent: float, colour: bool = False
+) -> Array:
+    """The grey or BGR patch, `size` pixels and `extent` box sides wide, at an ROI or affine.
 
     The patch has the picture's dtype, and repeats the picture's edge where it reaches past it.
     Only the pixels under the patch are read, and of a huge face only a sample of them.
     """
     # Plain floats: at this size each NumPy call would cost as much as the warp itself.
-    (xx, xy), (yx, yy), (x, y) = affine.tolist()
+    (xx, xy), (yx, yy), (x, y) = where.rows if isinstance(where, Roi) else where.tolist()
     step = extent / size
     shrink = max(1, round(step * math.sqrt(abs(xx * yy - xy * yx))))
     height, width = image.shape[:2]
@@ -38,7 +41,8 @@ def cut_patch(image: Array, affine: Array, size: int, extent: float) -> Array:
     left, right = _span(x, (abs(xx) + abs(yx)) * extent / 2, width, shrink)
     top, bottom = _span(y, (abs(xy) + abs(yy)) * extent / 2, height, shrink)
     region = image[top:bottom, left:right]
-    region = _shrunk(region, shrink) if shrink > 1 else to_grey(region)
+    convert = to_bgr if colour else to_grey
+    region = _shrunk(region, shrink, convert) if shrink > 1 else convert(region)
     step /= shrink
     back = step * (size - 1) / 2
     warp = (
@@ -51,23 +55,23 @@ def cut_patch(image: Array, affine: Array, size: int, extent: float) -> Array:
 
 
 def cut_batches(
-    image: Array, rois: Sequence[Roi], size: int, extent: float
+    image: Picture, rois: Sequence[Roi], size: int, extent: float, channels: int
 ) -> Iterator[tuple[Sequence[Roi], Array]]:
-    """A few squares of a uint8 picture at a time, with their patches (batch, 1, size, size)."""
+    """A few ROIs at a time, with their uint8 patches (batch, channels, size, size)."""
     for start in range(0, len(rois), _BATCH):
         batch = rois[start : start + _BATCH]
-        patches = np.empty((len(batch), 1, size, size), np.uint8)
+        patches = np.empty((len(batch), channels, size, size), np.uint8)
         for index, roi in enumerate(batch):
-            patches[index, 0] = cut_patch(image, roi.affine, size, extent)
+            cv2.split(cut_patch(image, roi, size, extent, channels == 3), tuple(patches[index]))
         yield batch, patches
 
 
-def _shrunk(region: Array, factor: int) -> Array:
-    """In grey. A pixel is the mean of its block, or of 16 to 64 pixels spread over a large one."""
+def _shrunk(region: Array, factor: int, convert: Callable[[Array], Array]) -> Array:
+    """A pixel is the mean of its block, or of 16 to 64 pixels spread over a large one."""
     height, width = region.shape[0] // factor, region.shape[1] // factor
     if factor > 8:
         region = cv2.resize(region, (4 * width, 4 * height))
-    return cv2.resize(to_grey(region), (width, height), interpolation=cv2.INTER_AREA)
+    return cv2.resize(convert(region), (width, height), interpolation=cv2.INTER_AREA)
 
 
 def _span(centre: float, reach: float, length: int, block: int) -> tuple[int, int]:

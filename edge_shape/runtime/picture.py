@@ -58,7 +58,10 @@ Picture = Array | Yuv420
 def to_bgr(picture: Picture) -> Array:
     """The whole picture in BGR. One that is so already is not copied."""
     pixels = picture[:, :]
-    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR) if pixels.ndim == 2 else pixels
+    channels = pixels.shape[2:]
+    if channels == (3,):
+        return pixels
+    return cv2.cvtColor(pixels, cv2.COLOR_BGRA2BGR if channels == (4,) else cv2.COLOR_GRAY2BGR)
 
 
 def transformed(picture: Picture, change: Callable[[Array], Array]) -> Picture:

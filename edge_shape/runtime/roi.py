@@ -8,9 +8,9 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
-from edge_shape.runtime.geometry import Array
+from edge_shape.runtime.geometry import Array, fit_similarity
 
-_SAME_FACE_OVERLAP = 0.35
+_NMS_IOU = 0.35
 _FACE_RADIUS, _HEAD_RADIUS = 0.6, 0.9
 """In sides. The second takes in the ears and hair."""
 _PART_SIZE, _FAINT_SCORE = 0.6, 0.15
@@ -18,22 +18,25 @@ _PART_SIZE, _FAINT_SCORE = 0.6, 0.15
 
 
 class Roi(NamedTuple):
-    """A face's box, which may lean. It sends a face's own point z to `centre + turn * z`."""
+    """A face's rotated square. It sends a face's own point z to `centre + x_axis * z`."""
 
     centre: complex
     x_axis: complex
-    """Its length is the side in pixels and its angle the lean."""
+    """Its length is the side in pixels and its angle the roll."""
 
     @classmethod
     def from_box(cls, x: float, y: float, width: float, height: float) -> Self:
         return cls(complex(x + width / 2, y + height / 2), math.sqrt(width * height))
 
     @property
-    def affine(self) -> Array:
+    def rows(self) -> tuple[tuple[float, float], ...]:
+        """Those of `affine`, as plain floats."""
         centre, x_axis = self
-        return np.array(
-            ((x_axis.real, x_axis.imag), (-x_axis.imag, x_axis.real), (centre.real, centre.imag))
-        )
+        return (x_axis.real, x_axis.imag), (-x_axis.imag, x_axis.real), (centre.real, centre.imag)
+
+    @property
+    def affine(self) -> Array:
+        return np.array(self.rows)
 
     @property
     def box(self) -> tuple[float, float, float, float]:
@@ -42,9 +45,28 @@ class Roi(NamedTuple):
         return self.centre.real - side / 2, self.centre.imag - side / 2, side, side
 
     def gap_to(self, other: "Roi") -> float:
-        """How far apart two squares are in place and size, in sides."""
+        """How far apart two ROIs are in place and size, in sides."""
         side, other_side = abs(self.x_axis), abs(other.x_axis)
         return (abs(self.centre - other.centre) + abs(side - other_side)) / min(side, other_side)
+
+    def distance_to(self, other: "Roi") -> float:
+        """As `gap_to`, with the roll too."""
+        apart = abs(self.centre - other.centre) + abs(self.x_axis - other.x_axis)
+        return apart / abs(other.x_axis)
+
+
+class RoiFit:
+    """The ROI that brings one reference shape (n, 2) closest to any points (n, 2)."""
+
+    def __init__(self, reference: Array) -> None:
+        # The fit is linear in the points: what each point contributes is worked out once.
+        alone = np.eye(len(reference))[..., None] * (1, 0)
+        x_axes, _, centres = (fit_similarity(reference, alone) @ (1, 1j)).T
+        self._matrix = np.nan_to_num([centres, x_axes]).astype(np.complex64)
+
+    def __call__(self, points: Array) -> Roi:
+        """For float32 points."""
+        return Roi(*self._matrix.dot(as_complex(points)).tolist())
 
 
 def centres_and_axes(rois: Sequence[tuple[complex, complex]]) -> Array:
@@ -53,18 +75,18 @@ def centres_and_axes(rois: Sequence[tuple[complex, complex]]) -> Array:
 
 
 def nms(rois: Sequence[tuple[complex, complex]], scores: Sequence[float]) -> list[int]:
-    """The indices of the best square on each face, best first, of those scored above zero."""
+    """Non-maximum suppression: the index of the best ROI on each face, if it scores over 0."""
     if len(rois) < 2:
         return [index for index, score in enumerate(scores) if score > 0]
     centres, x_axes = centres_and_axes(rois)
     sides = np.abs(x_axes)
     boxes = np.column_stack([centres.real - sides / 2, centres.imag - sides / 2, sides, sides])
-    kept = cv2.dnn.NMSBoxes(boxes.tolist(), scores, 0, _SAME_FACE_OVERLAP)
+    kept = cv2.dnn.NMSBoxes(boxes.tolist(), scores, 0, _NMS_IOU)
     return [int(index) for index in kept]
 
 
 def nms_with_parts(rois: Sequence[Roi], scores: Sequence[float]) -> list[int]:
-    """As `distinct`, less any small square inside a better one, or faint beside it.
+    """As `nms`, less any small ROI inside a better one, or faint beside it.
 
     An eye or an ear can pass for a tiny face.
     """

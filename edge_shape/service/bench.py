@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -16,7 +17,7 @@ from edge_shape.runtime.frame import Frame
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.inputs import checked_roi
 from edge_shape.runtime.landmarker import Landmarker
-from edge_shape.runtime.patches import cut_patch
+from edge_shape.runtime.patches import cut_batches
 from edge_shape.runtime.result import Result
 from edge_shape.runtime.tracking.tracker import Tracker
 from edge_shape.service.scene import Scene
@@ -44,27 +45,29 @@ class Timings:
     peak_memory_mb: float
 
 
-def measure(scene: Scene, model: Path | None, threads: int, seconds: float) -> Timings:
+def measure(scene: Scene, load: Callable[[], Landmarker], seconds: float) -> Timings:
     """Spend about `seconds`: half on the stages, and half on frames as `run` handles them."""
     cv2.setNumThreads(1)  # As `run` does.
     image, start = scene.frame(), time.perf_counter()
-    landmarker = Landmarker(model, threads=threads)
-    detector = landmarker.finder.detector if landmarker.info.kind == "face" else None
+    landmarker = load()
+    finder = landmarker.finder if landmarker.info.kind == "face" else None
     load_ms = _milliseconds_since(start)
 
     size, extent = landmarker.info.patch_size, landmarker.info.patch_extent
     box = scene.boxes[0]
-    affine = checked_roi(box, image).affine
-    patches = cut_patch(image, affine, size, extent)[None, None]
+    cut = partial(
+        cut_batches, image, [checked_roi(box, image)], size, extent, landmarker.info.channels
+    )
+    _, patches = next(cut())
     faces = landmarker.predict(image, [box])
     stages: dict[str, Callable[[], object]] = {
-        "Cut a face's patch": lambda: cut_patch(image, affine, size, extent),
+        "Cut a face's patch": lambda: next(cut()),
         "Run the model on it": lambda: landmarker.model.run(patches),
         "One face, from box to points": lambda: landmarker.predict(image, [box]),
         "Write its JSON": lambda: json_line(Result(Frame(image, "bench"), faces)),
     }
-    if detector:
-        stages["Search a whole frame"] = lambda: detector.propose(image)
+    if finder:
+        stages["Search a whole frame"] = lambda: finder.propose(image)
     share = seconds / 2 / len(stages)
     stage_ms = {name: _median_ms(stage, share) for name, stage in stages.items()}
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from edge_shape.errors import ConfigError, InputError
 from edge_shape.files import expand_home, follow_links
 from edge_shape.runtime.landmarker import Landmarker
-from edge_shape.runtime.model import BUNDLED_MODEL
 from edge_shape.runtime.model_info import ModelInfo
+from edge_shape.runtime.weights import Weights
 from edge_shape.service.settings import Settings
 from edge_shape.sinks.outputs import output_sink, text_format
 from edge_shape.sinks.record import summary_line
@@ -112,7 +112,10 @@ def _file_sinks(
             live=settings.is_live,
             frame_rate=frame_rate,
             max_bytes=round(settings.max_file_mb * 10**6),
-            inputs=[*files, *filter(None, [settings.model or BUNDLED_MODEL, settings.boxes])],
+            inputs=[
+                *files,
+                *filter(None, [settings.model or Weights.named().landmarks, settings.boxes]),
+            ],
             content=content,
         )
 

@@ -6,13 +6,14 @@ from numpy.random import Generator
 
 from edge_shape.runtime.geometry import Array, similarity
 
+_LUMA = np.array([0.114, 0.587, 0.299])
 _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 # Drawing fresh noise for each face would take longer than everything else here.
 _NOISE = np.random.default_rng(0).standard_normal((1024, 1024), dtype=np.float32)
 
 
 def surroundings(image: Array, affine: Array, reach: float) -> tuple[Array, Array]:
-    """The part of a picture within `reach` box sides of a placement, and its corner's x and y."""
+    """The part of a picture within `reach` box sides of an affine, and its corner's x and y."""
     reach *= np.hypot(*affine[0])
     low = np.clip(affine[2] - reach, 0, np.array(image.shape[1::-1]) - 1).astype(int)
     right, bottom = np.maximum(affine[2] + reach, low).astype(int) + 1
@@ -20,7 +21,7 @@ def surroundings(image: Array, affine: Array, reach: float) -> tuple[Array, Arra
 
 
 def shrink(image: Array, factor: float) -> tuple[Array, Array]:
-    """The picture as a sensor with fewer pixels sees it, and the placement (3, 2) into that."""
+    """The picture as a sensor with fewer pixels sees it, and the affine (3, 2) into that."""
     height, width = image.shape[:2]
     size = [max(round(side * min(factor, 1)), 1) for side in (width, height)]
     across, down = size[0] / width, size[1] / height
@@ -35,7 +36,7 @@ def relight(image: Array, rng: Generator) -> Array:
     if rng.random() < 0.3:
         cells = rng.integers(2, 7)
         shade = rng.uniform(0.35, 1.15, (cells, cells)).astype(np.float32)
-        lit *= cv2.resize(shade, image.shape[::-1])
+        lit *= _like(image, cv2.resize(shade, image.shape[1::-1]))
     return cv2.convertScaleAbs(lit)
 
 
@@ -51,18 +52,39 @@ def roughen(image: Array, rng: Generator) -> Array:
         rough = cv2.filter2D(rough, -1, streak / streak.sum())
     if rng.random() < 0.1:
         rough *= rng.uniform(0.25, 0.8)
-    height, width = image.shape
+    height, width = image.shape[:2]
     top, left = rng.integers(1025 - height), rng.integers(1025 - width)
-    rough += _NOISE[top : top + height, left : left + width] * rng.uniform(0, 7)
+    rough += _like(image, _NOISE[top : top + height, left : left + width] * rng.uniform(0, 7))
+    if image.ndim == 3 and rng.random() < 0.3:
+        speckle = _NOISE.ravel()[rng.integers(_NOISE.size // 2) :][: image.size]
+        rough += np.resize(speckle, image.shape) * rng.uniform(0, 4)
     result = cv2.convertScaleAbs(np.maximum(rough, 0))
     if rng.random() < 0.7:
         quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 95))]
         _, packed = cv2.imencode(".jpg", result, quality)
-        return np.asarray(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE))
+        return np.asarray(cv2.imdecode(packed, cv2.IMREAD_UNCHANGED))
     return result
 
 
+def recolour(image: Array, rng: Generator) -> Array:
+    """A BGR picture as another camera or lamp gives it: grey, pale, tinted, or sent as RGB."""
+    kind = rng.random()
+    saturation = (
+        0 if kind < 0.15 else rng.uniform(0.1, 0.6) if kind < 0.25 else rng.uniform(0.7, 1.3)
+    )
+    mix = _LUMA + saturation * (np.eye(3) - _LUMA)
+    if kind > 0.11:
+        gains = np.exp(rng.normal(0, 0.35 if rng.random() < 0.2 else 0.06, (3, 1)))
+        mix *= gains / gains.max()
+    return cv2.transform(image, mix[::-1] if kind > 0.93 else mix)
+
+
+def _like(image: Array, plane: Array) -> Array:
+    """The plane with the image's channels. NumPy is slow to broadcast along so short an axis."""
+    return plane if image.ndim == 2 else cv2.cvtColor(plane, cv2.COLOR_GRAY2BGR)
+
+
 def jitter(rng: Generator, count: int, shift: float, scale: float, degrees: float) -> Array:
-    """Random placements (count, 3, 2) near the identity, given each part's standard deviation."""
+    """Random affines (count, 3, 2) near the identity, given each part's standard deviation."""
     turn = np.exp(rng.normal(0, scale, count) + 1j * rng.normal(0, np.radians(degrees), count))
     return similarity(turn, rng.normal(0, shift, (count, 2)) @ (1, 1j))

@@ -4,8 +4,9 @@ import onnx
 from onnx import helper
 from onnx.utils import Extractor
 
-from edge_shape.runtime.model import BUNDLED_MODEL, Model
+from edge_shape.runtime.model import Model
 from edge_shape.runtime.model_info import ModelInfo
+from edge_shape.runtime.weights import Weights
 from edge_shape.training.graph import BATCH, Graph
 from edge_shape.training.reader import Reader
 
@@ -18,10 +19,10 @@ _TENSORS: dict[str, tuple[str, list[int | str]]] = {
 }
 
 
-def bundled_reader() -> tuple[Reader, ModelInfo]:
+def bundled_reader(weights: str | None = None) -> tuple[Reader, ModelInfo]:
     """A copy of the graph, so that a run never depends on which release exports it."""
-    info = Model(BUNDLED_MODEL).info
-    model = onnx.load(BUNDLED_MODEL)
+    path = Weights.named(weights).landmarks
+    info, model = Model(path).info, onnx.load(path)
     model.graph.value_info.extend(
         helper.make_tensor_value_info(tensor, onnx.TensorProto.FLOAT, dimensions)
         for tensor, dimensions in _TENSORS.values()

@@ -15,8 +15,8 @@ import onnx
 import pytest
 
 from edge_shape import Tracker
-from edge_shape.runtime.model import BUNDLED_MODEL
 from edge_shape.runtime.model_info import METADATA_KEY
+from edge_shape.runtime.weights import Weights
 from edge_shape.sources.video import Video
 from tests.running import Running, wait_until
 
@@ -127,7 +127,7 @@ def test_given_boxes_are_fitted_in_order(cli, picture, scene, landmarker, tmp_pa
 
 
 def test_a_model_that_needs_boxes_is_refused_once_at_the_start(cli, picture, tmp_path):
-    model = onnx.load(BUNDLED_MODEL)
+    model = onnx.load(Weights.named().landmarks)
     (info,) = (json.loads(it.value) for it in model.metadata_props if it.key == METADATA_KEY)
     info |= {"kind": "object", "needs_boxes": True}
     onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(info)})

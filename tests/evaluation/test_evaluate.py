@@ -10,7 +10,7 @@ import pytest
 from edge_shape.datasets import read_dataset
 from edge_shape.datasets.formats import pts
 from edge_shape.evaluation.comparison import Evaluation
-from edge_shape.runtime.model import BUNDLED_MODEL
+from edge_shape.runtime.weights import Weights
 from edge_shape.runtime.model_info import IBUG_NAMES
 from edge_shape.shapes import ibug
 from edge_shape.shapes.measures import eye_distance
@@ -35,7 +35,7 @@ def test_one_model_and_size_give_one_object(cli, faces):
 
 
 def test_models_are_compared_on_the_same_cases(cli, faces):
-    options = ["--model", "bundled", "--model", BUNDLED_MODEL, "--rough", "--json"]
+    options = ["--model", "bundled", "--model", Weights.named().landmarks, "--rough", "--json"]
     lines = cli("evaluate", faces, *options, "--eye-distance", 5, "--eye-distance", 60).stdout
     records = list(map(json.loads, lines.splitlines()))
     assert [record["eye_distance"] for record in records] == [5, 5, 60, 60]

@@ -8,8 +8,8 @@ import pytest
 
 from edge_shape import EdgeShapeError
 from edge_shape.runtime.detection.detector import Detector, Tile, tiles_of, tiles_over
-from edge_shape.runtime.detection.verifier import Verifier
 from edge_shape.runtime.roi import Roi, nms_with_parts
+from edge_shape.runtime.weights import Weights
 
 EYES = [[(204, 101), (247, 104)], [(222, 190), (307, 187)]]
 
@@ -180,21 +180,21 @@ def test_a_region_that_changed_all_over_is_searched_on_every_level(size):
 
 def test_a_face_on_the_seam_of_tiles_is_proposed_as_in_the_whole(actors, room):
     actors[0].paste(scene := room(), 160, 120, 8)
-    detector = Detector()
-    tiled = detector.propose(scene, tiles_of(240, 320, 160))
-    assert tiled[0].roi.gap_to(detector.propose(scene)[0].roi) < 0.15
+    detector = Detector(Weights.named().detector)
+    tiled = detector.propose(scene, tiles_of(240, 320, 160), 0)
+    assert tiled[0].roi.gap_to(detector.propose(scene, None, 0)[0].roi) < 0.15
 
 
-def test_the_screen_tells_faces_from_their_background_in_any_batch(actors, room):
+def test_the_verifier_tells_faces_from_their_background_in_any_batch(landmarker, actors, room):
     actors[0].paste(scene := room(), 160, 120, 8)
-    face = Detector().propose(scene)[0].roi
+    face = landmarker.finder.propose(scene)[0].roi
     rois = [Roi(complex(x, 40), face.x_axis) for x in range(20, 300, 10)] + [face]
-    screen = Verifier()
-    *others, on_face = logits = screen.logits(scene, rois)
+    verify = landmarker.finder.verify
+    *others, on_face = logits = [each.logit for each in verify(scene, rois)]
     assert max(others) < 0 < on_face
-    alone = [screen.logits(scene, [roi])[0] for roi in rois]
+    alone = [verify(scene, [roi])[0].logit for roi in rois]
     assert logits == pytest.approx(alone, abs=1e-3)
-    assert screen.logits(scene, []) == []
+    assert verify(scene, []) == []
 
 
 def test_a_small_face_beside_a_large_one_is_dropped_only_if_faint():

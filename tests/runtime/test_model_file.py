@@ -9,11 +9,11 @@ import pytest
 
 from edge_shape import Landmarker
 from edge_shape.errors import ModelError
-from edge_shape.runtime.detection.detector import BUNDLED_DETECTOR, Detector
-from edge_shape.runtime.detection.verifier import BUNDLED_VERIFIER, Verifier
-from edge_shape.runtime.model import BUNDLED_MODEL
+from edge_shape.runtime.detection.detector import Detector
+from edge_shape.runtime.detection.verifier import Verifier
+from edge_shape.runtime.weights import Weights
 
-BUNDLED = BUNDLED_MODEL.read_bytes()
+BUNDLED = Weights.named().landmarks.read_bytes()
 
 
 def with_metadata(**changes):
@@ -36,7 +36,7 @@ def with_a_flipped_bit():
         (lambda: b"not a model", "not an ONNX model"),
         (lambda: BUNDLED[:5000], "damaged"),
         (with_a_flipped_bit, "checksum"),
-        (BUNDLED_DETECTOR.read_bytes, "not a landmark model"),
+        (Weights.named().detector.read_bytes, "not a landmark model"),
         (lambda: with_metadata(format_version=99, new_field=1), "upgrade edge-shape"),
         (lambda: with_metadata(format_version="one"), "damaged metadata"),
         (lambda: with_metadata(reference_shape=[[0, 0]]), "inputs and outputs"),
@@ -50,7 +50,7 @@ def test_a_bad_model_is_named(tmp_path, make, cause):
 
 
 @pytest.mark.parametrize(
-    ("kind", "path"), [(Detector, BUNDLED_DETECTOR), (Verifier, BUNDLED_VERIFIER)]
+    ("kind", "path"), [(Detector, Weights.named().detector), (Verifier, Weights.named().verifier)]
 )
 def test_a_damaged_part_of_the_finder_is_named(tmp_path, kind, path):
     (tmp_path / path.name).write_bytes(path.read_bytes()[:5000])
@@ -68,14 +68,17 @@ def test_a_missing_model_and_a_folder_are_named(tmp_path):
 def test_external_data_is_refused_even_where_it_exists(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     onnx.save(
-        onnx.load(BUNDLED_MODEL), "split.onnx", save_as_external_data=True, location="weights"
+        onnx.load(Weights.named().landmarks),
+        "split.onnx",
+        save_as_external_data=True,
+        location="weights",
     )
     with pytest.raises(ModelError, match="external data"):
         Landmarker("split.onnx")
 
 
 def test_the_bundled_files_are_small_and_standard():
-    paths = BUNDLED_MODEL, BUNDLED_DETECTOR, BUNDLED_VERIFIER
+    paths = Weights.named().landmarks, Weights.named().detector, Weights.named().verifier
     assert sum(path.stat().st_size for path in paths) <= 4_000_000
     for path in paths:
         model = onnx.load(path)
@@ -89,7 +92,7 @@ def test_the_documented_use_from_plain_onnxruntime(landmarker, astronaut, tmp_pa
     assert "import edge_shape" not in example
     small = cv2.resize(astronaut, (128, 128), interpolation=cv2.INTER_AREA)
     monkeypatch.chdir(tmp_path)
-    Path("models").symlink_to(BUNDLED_MODEL.parent)
+    Path("models").symlink_to(Weights.named().landmarks.parent)
     cv2.imwrite("photo.png", small)
     exec(example, names := {})
     (face,) = landmarker.predict(small, [names["box"]])

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from edge_shape.runtime.frame import Frame
-from edge_shape.runtime.model import BUNDLED_MODEL
 from edge_shape.runtime.result import Result
+from edge_shape.runtime.weights import Weights
 from edge_shape.service import doctor, machine
 from edge_shape.sinks.unix_socket import SocketSink
 
@@ -91,11 +91,11 @@ def test_the_onnxruntime_that_crashes_a_pi_4(device, monkeypatch):
 def test_a_model_that_is_damaged_or_hidden_from_the_service(device):
     (device / "home").mkdir()
     (device / "config.toml").write_text('camera = true\nmodel = "home/mine.onnx"')
-    (device / "home/mine.onnx").write_bytes(BUNDLED_MODEL.read_bytes())
+    (device / "home/mine.onnx").write_bytes(Weights.named().landmarks.read_bytes())
     found = findings()
     assert "gives 68 points" in found["Model"]
     assert "the service cannot see" in found["Permissions"]
-    (device / "home/mine.onnx").write_bytes(BUNDLED_MODEL.read_bytes()[:1000])
+    (device / "home/mine.onnx").write_bytes(Weights.named().landmarks.read_bytes()[:1000])
     assert "is damaged" in findings()["Model"]
 
 

@@ -18,7 +18,7 @@ def test_the_file_is_standard_onnx_and_takes_any_batch(kite_run, tmp_path):
     model, patches = Model(tmp_path / "kite.onnx"), kite_run.check_patches[:, None]
     assert model.info == kite_run.info
     np.testing.assert_allclose(
-        model.run(patches[3:4]).points[0], model.run(patches).points[3], atol=5e-4
+        model.run(patches[3:4])["points"][0], model.run(patches)["points"][3], atol=5e-4
     )
 
 

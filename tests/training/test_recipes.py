@@ -109,7 +109,7 @@ def test_the_seed_decides_the_model_and_the_run_needs_no_bundled_file(faces, tmp
     first, again, other = (train(samples, work_out_scheme(samples), seed=s) for s in (1, 1, 2))
     assert model_bytes(first) == model_bytes(again) != model_bytes(other)
     save_run(first, tmp_path)
-    monkeypatch.setattr(bundled, "BUNDLED_MODEL", tmp_path / "absent.onnx")
+    monkeypatch.setattr(bundled, "Weights", None)
     assert model_bytes(load_run(tmp_path)) == model_bytes(first)
 
 

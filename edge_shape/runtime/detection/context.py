@@ -7,7 +7,6 @@ import numpy as np
 from edge_shape.runtime.detection.detector import Proposal
 from edge_shape.runtime.roi import centres_and_axes
 
-# Chosen on the training scenes that were set aside.
 _CLEAR_LOGIT, _LARGEST_BONUS = 1.0, 3.0
 _SIZE_SPREAD, _HEIGHT_SPREAD = 0.4, 2.0
 """In the log of the side, and in sides."""

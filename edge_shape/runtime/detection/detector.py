@@ -10,16 +10,14 @@ import cv2
 import numpy as np
 
 from edge_shape.runtime.geometry import Array
-from edge_shape.runtime.model_file import BUNDLED_FOLDER, open_bundled
-from edge_shape.runtime.patches import cut_patch, to_grey
+from edge_shape.runtime.model_file import open_network
+from edge_shape.runtime.patches import cut_patch
+from edge_shape.runtime.picture import Picture, resized, to_bgr
 from edge_shape.runtime.roi import Roi, nms
 
-BUNDLED_DETECTOR = BUNDLED_FOLDER / "detector.onnx"
 STRIDE = 8
 USUAL_SIDE = 16.0
 """The network gives a face's side as the log of its ratio to this."""
-LEAST_LOGIT = -0.8
-"""Chosen on the training scenes that were set aside."""
 _LOGIT_PER_LEVEL = 0.5
 """Each level has a quarter of the cells of the last, and so fewer look-alikes for each face."""
 _COARSEST_STRIDE = 16
@@ -42,7 +40,7 @@ class Proposal(NamedTuple):
 
 
 _Cell = tuple[complex, complex, float]
-"""A proposal's centre, turn and logit. Most are dropped, and plain tuples are quicker to make."""
+"""A proposal's centre, x axis and logit. Most are dropped, and plain tuples are quicker to make."""
 
 
 class Tile(NamedTuple):
@@ -93,67 +91,89 @@ def _levels(height: int, width: int) -> range:
 class Pyramid:
     """A picture's levels, each made when it is first needed."""
 
-    def __init__(self, image: Array) -> None:
+    def __init__(self, image: Picture) -> None:
         self._levels = [image]
 
-    def pixels(self, tile: Tile) -> Array:
-        """The tile in grey, with its margin."""
+    def pixels(self, tile: Tile, margin: int) -> Array:
+        """The tile in BGR, with its margin."""
         while len(self._levels) <= tile.level:
-            larger = to_grey(self._levels[-1])
+            larger = self._levels[-1]
             height, width = larger.shape[0] // 2, larger.shape[1] // 2
-            even = larger[: 2 * height, : 2 * width]
-            self._levels.append(cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA))
-        rows = slice(max(tile.top - _MARGIN, 0), tile.bottom + _MARGIN)
-        columns = slice(max(tile.left - _MARGIN, 0), tile.right + _MARGIN)
-        return to_grey(self._levels[tile.level][rows, columns])
+            if isinstance(larger, np.ndarray):
+                larger = larger[: 2 * height, : 2 * width]
+            self._levels.append(resized(larger, (width, height), cv2.INTER_AREA))
+        rows = slice(max(tile.top - margin, 0), tile.bottom + margin)
+        columns = slice(max(tile.left - margin, 0), tile.right + margin)
+        return to_bgr(self._levels[tile.level][rows, columns])
 
 
 class Detector:
-    def __init__(self, path: Path = BUNDLED_DETECTOR, threads: int = 1) -> None:
-        self._session = open_bundled(path, threads)
+    """With `any_roll`, each tile is also read on its sides and upside down."""
+
+    def __init__(self, path: Path, threads: int = 1, any_roll: bool = False) -> None:
+        self._session = open_network(path, threads)
+        self._quarter_turns = range(4 if any_roll else 1)
 
     def propose(
-        self, image: Array, tiles: Iterable[Tile] | None = None, least_logit: float = LEAST_LOGIT
+        self,
+        image: Picture,
+        tiles: Iterable[Tile] | None,
+        min_logit: float,
+        margin: int = _MARGIN,
     ) -> list[Proposal]:
         """The proposals for some tiles of a uint8 picture, or else for all of it, best first."""
         pyramid, likely = Pyramid(image), []
         for tile in tiles_of(image.shape[0], image.shape[1]) if tiles is None else tiles:
             level, top, bottom, left, right = tile
-            above, before, scale = min(top, _MARGIN), min(left, _MARGIN), 1 << level
-            cells = self._cells(pyramid.pixels(tile))[
-                :,
-                above // STRIDE : math.ceil((above + bottom - top) / STRIDE),
-                before // STRIDE : math.ceil((before + right - left) / STRIDE),
-            ]
+            above, before, scale = min(top, margin), min(left, margin), 1 << level
+            pixels = _padded(pyramid.pixels(tile, margin))
+            inside = (
+                slice(above // STRIDE, math.ceil((above + bottom - top) / STRIDE)),
+                slice(before // STRIDE, math.ceil((before + right - left) / STRIDE)),
+            )
             corner = complex(left, top) * scale - (0.5 + 0.5j)
-            likely += _read(cells, corner, scale, least_logit)
+            for turns in self._quarter_turns:
+                cells = self._cells(np.rot90(pixels, turns) if turns else pixels)
+                cells = np.rot90(cells, -turns) if turns else cells
+                likely += _read(cells[inside], corner, scale, min_logit, 1j**turns)
         return _best_of(likely)
 
-    def propose_near(self, image: Array, roi: Roi) -> list[Proposal]:
-        """The proposals round a square, for faces of about its size and lean."""
+    def propose_near(self, image: Picture, roi: Roi, min_logit: float) -> list[Proposal]:
+        """The proposals round an ROI, for faces of about its size and roll."""
         extent = _NEARBY / USUAL_SIDE
-        cells = self._cells(cut_patch(image, roi.affine, _NEARBY, extent))
+        cells = self._cells(cut_patch(image, roi, _NEARBY, extent, colour=True))
         corner = roi.centre - roi.x_axis * extent * (0.5 + 0.5j)
-        return _best_of(_read(cells, corner, roi.x_axis / USUAL_SIDE, LEAST_LOGIT))
+        return _best_of(_read(cells, corner, roi.x_axis / USUAL_SIDE, min_logit))
 
     def _cells(self, pixels: Array) -> Array:
-        """(4, rows, columns): a logit, the offset of the centre in cells, and the log side."""
-        below, beyond = -pixels.shape[0] % _COARSEST_STRIDE, -pixels.shape[1] % _COARSEST_STRIDE
-        if below or beyond:
-            pixels = cv2.copyMakeBorder(pixels, 0, below, 0, beyond, cv2.BORDER_REPLICATE)
-        cells: Array = self._session.run(None, {"picture": pixels[None, None]})[0][0]
+        """(rows, columns, 4): a logit, the offset of the centre in cells, and the log side."""
+        if self._session.get_inputs()[0].shape[1] == 1:
+            grey = cv2.cvtColor(np.ascontiguousarray(pixels), cv2.COLOR_BGR2GRAY)[None, None]
+            return np.asarray(self._session.run(None, {"picture": grey})[0][0].transpose(1, 2, 0))
+        cells: Array = self._session.run(None, {"picture": pixels[None]})[0][0]
         return cells
 
 
-def _read(cells: Array, corner: complex, pixel: complex, least_logit: float) -> list[_Cell]:
+def _padded(pixels: Array) -> Array:
+    below, beyond = -pixels.shape[0] % _COARSEST_STRIDE, -pixels.shape[1] % _COARSEST_STRIDE
+    return cv2.copyMakeBorder(pixels, 0, below, 0, beyond, cv2.BORDER_REPLICATE)
+
+
+def _read(
+    cells: Array, corner: complex, pixel: complex, min_logit: float, roll: complex = 1
+) -> list[_Cell]:
     """The likely cells, given their top left corner in the picture and one pixel's step."""
     bonus = _LOGIT_PER_LEVEL * max(0, math.log2(abs(pixel)))
-    rows, columns = np.nonzero(cells[0] > least_logit - bonus)
-    likely = zip(rows.tolist(), columns.tolist(), cells[:, rows, columns].T.tolist(), strict=True)
-    step, usual = pixel * STRIDE, pixel * USUAL_SIDE
+    rows, columns = np.nonzero(cells[..., 0] > min_logit - bonus)
+    likely = zip(rows.tolist(), columns.tolist(), cells[rows, columns].tolist(), strict=True)
+    step, usual = pixel * STRIDE, pixel * USUAL_SIDE * roll
     corner += step * (0.5 + 0.5j)
     return [
-        (corner + step * complex(column + x, row + y), usual * math.exp(log_side), logit + bonus)
+        (
+            corner + step * (complex(column, row) + complex(x, y) * roll),
+            usual * math.exp(log_side),
+            logit + bonus,
+        )
         for row, column, (logit, x, y, log_side) in likely
     ]
 

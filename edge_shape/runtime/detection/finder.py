@@ -1,28 +1,23 @@
-"""Find faces: the detector proposes, the screen weeds, and the landmark model's score confirms."""
+"""Find faces: the detector proposes, the verifier aligns or rejects, and the refiner fits."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from edge_shape.runtime.detection.context import with_context
-from edge_shape.runtime.detection.detector import LEAST_LOGIT, Detector, Proposal, Tile
+from edge_shape.runtime.detection.detector import Detector, Proposal, Tile
 from edge_shape.runtime.detection.verifier import Verifier
 from edge_shape.runtime.face import Face
-from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.model import Model
-from edge_shape.runtime.patches import to_grey
-from edge_shape.runtime.roi import Roi, nms_with_parts
+from edge_shape.runtime.picture import Picture
+from edge_shape.runtime.roi import Roi, nms, nms_with_parts
+from edge_shape.runtime.weights import Calibration, Weights
 
-# Chosen on the training scenes that were set aside.
-_FAINTEST_LOGIT = -1.2
-"""Of the detector's proposals that company may raise."""
-_EARLY_WEIGHT = 0.5
-"""Evidence is this much of the detector's and the screen's logits, plus the landmark model's."""
-_WORTH_FITTING, _LEAST_EVIDENCE = -0.5, 1.6
-LEAST_SCORE = 0.2
-"""Below this the landmark model sees no face, whatever the detector says."""
-_WELL_PLACED = 0.2
-"""In sides. A fit that ends further than this from its start gains from being done again."""
+_CONTEXT_REACH = 0.8
+"""Proposals this far under the threshold are kept until context has had its say."""
+_VERIFIER_REACH, _REFINER_REACH = 0.45, 0.16
+"""In sides. A network that moves an ROI further than this does better from the new one."""
 
 
 class Detection(NamedTuple):
@@ -31,55 +26,129 @@ class Detection(NamedTuple):
     """Fitted to the face's points."""
 
 
+class Candidate(NamedTuple):
+    """A proposal that has been fitted, with the terms of its logit."""
+
+    detection: Detection
+    detector_logit: float
+    verifier_logit: float
+    landmark_logit: float
+    log_side: float
+
+
 class Finder:
-    def __init__(self, model: Model, detector: Detector, screen: Verifier) -> None:
-        self.model = model
-        self.detector = detector
-        self._screen = screen
+    def __init__(
+        self,
+        weights: Weights,
+        threads: int = 1,
+        min_score: float | None = None,
+        any_roll: bool = False,
+        calibration: Calibration | None = None,
+    ) -> None:
+        self.calibration = calibration or weights.calibration
+        self.min_score = self.calibration.min_score if min_score is None else min_score
+        self.min_follow_score = self.calibration.min_follow_score
+        self.detector = Detector(weights.detector, threads, any_roll)
+        self._verifier = Verifier(weights.verifier, threads)
+        self._refiner = Model(weights.refiner, threads)
 
-    def find(self, image: Array, tiles: Sequence[Tile] | None = None) -> list[Detection]:
-        """Every face in a uint8 picture, the surest first."""
-        grey = to_grey(image)
-        proposals = with_context(self.detector.propose(grey, tiles, _FAINTEST_LOGIT))
-        return self.confirm(grey, [each for each in proposals if each.logit > LEAST_LOGIT])
+    def find(self, image: Picture, tiles: Sequence[Tile] | None = None) -> list[Detection]:
+        """Every face in a uint8 picture, or in some tiles of it, the surest first."""
+        return self.confirm(image, self.propose(image, tiles))
 
-    def confirm(self, image: Array, proposals: Sequence[Proposal]) -> list[Detection]:
-        """The faces among some proposals, the surest first."""
-        proposals = self._screened(image, proposals)
-        looks = self.look(image, [proposal.roi for proposal in proposals])
-        surplus = [
-            _evidence(proposal, face) - _LEAST_EVIDENCE if face.score >= LEAST_SCORE else 0
-            for (face, _), proposal in zip(looks, proposals, strict=True)
+    def propose(self, image: Picture, tiles: Sequence[Tile] | None = None) -> list[Proposal]:
+        least = self.calibration.min_proposal_logit
+        proposals = with_context(self.detector.propose(image, tiles, least - _CONTEXT_REACH))
+        return [proposal for proposal in proposals if proposal.logit > least]
+
+    def confirm(self, image: Picture, proposals: Sequence[Proposal]) -> list[Detection]:
+        """The faces among some proposals, the surest first, scored by all three networks."""
+        fitted = self.candidates(image, proposals)
+        logits, least = [*map(self._logit, fitted)], logit(self.min_score)
+        margins = [
+            each - least if candidate.detection.face.score >= self.min_follow_score else 0
+            for candidate, each in zip(fitted, logits, strict=True)
         ]
-        return [looks[index] for index in nms_with_parts([seen.roi for seen in looks], surplus)]
+        found = []
+        for index in nms_with_parts([each.detection.roi for each in fitted], margins):
+            face, roi = fitted[index].detection
+            found.append(Detection(replace(face, score=1 / (1 + math.exp(-logits[index]))), roi))
+        return found
 
-    def look(self, image: Array, rois: Sequence[Roi]) -> list[Detection]:
-        """What the landmark model makes of each square, face or not."""
-        looks = self._fit(image, rois)
+    def candidates(self, image: Picture, proposals: Sequence[Proposal]) -> list[Candidate]:
+        """The proposals that the verifier passes, fitted."""
+        weights, starts = self.calibration, [proposal.roi for proposal in proposals]
+
+        def margins() -> list[float]:
+            return [
+                weights.detector_weight * first.logit
+                + weights.verifier_weight * second.logit
+                - weights.min_verified_logit
+                for first, second in zip(proposals, verified, strict=True)
+            ]
+
+        verified = self._verifier(image, starts)
         moved = [
             index
-            for index, (face, roi) in enumerate(looks)
-            if face.score >= LEAST_SCORE and roi.gap_to(rois[index]) > _WELL_PLACED
+            for index, margin in enumerate(margins())
+            if margin > 0 and verified[index].roi.distance_to(starts[index]) > _VERIFIER_REACH
         ]
-        if moved:
-            again = self._fit(image, [looks[index].roi for index in moved])
-            for index, seen in zip(moved, again, strict=True):
-                looks[index] = seen
-        return looks
+        again = self._verifier(image, [verified[index].roi for index in moved])
+        for index, second in zip(moved, again, strict=True):
+            verified[index] = second
+        kept = nms([each.roi for each in verified], margins())
+        fits = self._settled(image, [verified[index].roi for index in kept])
+        return [
+            Candidate(
+                fit,
+                proposals[index].logit,
+                verified[index].logit,
+                logit(fit.face.score),
+                math.log(abs(fit.roi.x_axis) + 1),
+            )
+            for index, fit in zip(kept, fits, strict=True)
+        ]
 
-    def _fit(self, image: Array, rois: Sequence[Roi]) -> list[Detection]:
-        faces = self.model.locate(image, rois)
-        return [Detection(face, self.model.roi_of(face)) for face in faces]
+    def follow(self, image: Picture, rois: Sequence[Roi], mirrored: bool) -> list[Detection]:
+        """One pass of the refiner on each ROI, which must be about right already."""
+        return self._fit(image, rois, (mirrored,))
 
-    def _screened(self, image: Array, proposals: Sequence[Proposal]) -> list[Proposal]:
-        """The proposals that are worth fitting, with the evidence so far as their logits."""
-        logits = self._screen.logits(image, [proposal.roi for proposal in proposals])
-        judged = (
-            Proposal(roi, _EARLY_WEIGHT * (first + second))
-            for (roi, first), second in zip(proposals, logits, strict=True)
+    def verify(self, image: Picture, rois: Sequence[Roi]) -> list[Proposal]:
+        """The verifier's ROI and logit for each ROI, which may be rough."""
+        return self._verifier(image, rois)
+
+    def look(self, image: Picture, rois: Sequence[Roi]) -> list[Detection]:
+        return self._settled(image, rois)
+
+    def _settled(self, image: Picture, rois: Sequence[Roi]) -> list[Detection]:
+        fits = self._fit(image, rois, (False, True))
+        moved = [
+            index
+            for index, (face, roi) in enumerate(fits)
+            if face.score >= self.min_follow_score and roi.distance_to(rois[index]) > _REFINER_REACH
+        ]
+        again = self._fit(image, [fits[index].roi for index in moved], (False, True))
+        for index, fit in zip(moved, again, strict=True):
+            fits[index] = fit
+        return fits
+
+    def _fit(
+        self, image: Picture, rois: Sequence[Roi], mirrored: Sequence[bool]
+    ) -> list[Detection]:
+        faces = self._refiner.locate(image, rois, mirrored)
+        return [Detection(face, self._refiner.roi_of(face)) for face in faces]
+
+    def _logit(self, candidate: Candidate) -> float:
+        weights = self.calibration
+        return (
+            weights.detector_weight * candidate.detector_logit
+            + weights.verifier_weight * candidate.verifier_logit
+            + weights.landmark_weight * candidate.landmark_logit
+            + weights.size_weight * candidate.log_side
+            + weights.bias
         )
-        return [proposal for proposal in judged if proposal.logit > _WORTH_FITTING]
 
 
-def _evidence(proposal: Proposal, face: Face) -> float:
-    return proposal.logit + math.log((face.score + 1e-4) / (1.0001 - face.score))
+def logit(probability: float) -> float:
+    """Finite at 0 and 1."""
+    return math.log((probability + 1e-4) / (1.0001 - probability))

@@ -1,26 +1,31 @@
-"""A quick opinion on each proposal, which spares fitting landmarks to most of the wrong ones."""
+"""A second opinion on each proposal, which also says where its face lies and how it is rolled."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from edge_shape.runtime.geometry import Array
-from edge_shape.runtime.model_file import BUNDLED_FOLDER, open_bundled
+from edge_shape.runtime.detection.detector import Proposal
+from edge_shape.runtime.model_file import open_network
 from edge_shape.runtime.patches import cut_batches
+from edge_shape.runtime.picture import Picture
 from edge_shape.runtime.roi import Roi
 
-BUNDLED_VERIFIER = BUNDLED_FOLDER / "screen.onnx"
 SIZE, EXTENT = 32, 2.0
 """The patch's side in pixels, and in box sides."""
 
 
 class Verifier:
-    def __init__(self, path: Path = BUNDLED_VERIFIER, threads: int = 1) -> None:
-        self._session = open_bundled(path, threads)
+    def __init__(self, path: Path, threads: int = 1) -> None:
+        self._session = open_network(path, threads)
 
-    def logits(self, image: Array, rois: Sequence[Roi]) -> list[float]:
-        """How much each square of a uint8 picture looks like a face."""
-        return [
-            logit
-            for _, patches in cut_batches(image, rois, SIZE, EXTENT)
-            for logit in self._session.run(None, {"patches": patches})[0].ravel().tolist()
-        ]
+    def __call__(self, image: Picture, rois: Sequence[Roi]) -> list[Proposal]:
+        """For each ROI, that of the face in it and the logit that there is one."""
+        verified = []
+        channels = self._session.get_inputs()[0].shape[1]
+        for batch, patches in cut_batches(image, rois, SIZE, EXTENT, channels):
+            rows = self._session.run(None, {"patches": patches})[0].tolist()
+            rows = [[*row, 0, 0, 1, 0][:5] for row in rows]
+            verified += [
+                Proposal(Roi(centre + x_axis * complex(x, y), x_axis * complex(cos, sin)), logit)
+                for (centre, x_axis), (logit, x, y, cos, sin) in zip(batch, rows, strict=True)
+            ]
+        return verified

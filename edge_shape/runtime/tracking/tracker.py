@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from edge_shape.errors import InputError
-from edge_shape.runtime.detection.finder import LEAST_SCORE, Detection
+from edge_shape.runtime.detection.finder import Detection
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.gain import AutoGain
 from edge_shape.runtime.geometry import Array
@@ -130,7 +130,7 @@ class Tracker:
         for track in self._tracks:
             was_just_lost = track.seen_at == before or now - track.seen_at < _CHASE_SECONDS
             if track not in followed and was_just_lost:
-                proposals += finder.detector.propose_near(image, track.expected(now))
+                proposals += finder.detector.propose_near(image, track.expected(now), -0.8)
         if not proposals:
             return []
         others = _apart_from(followed, [roi for roi, _ in proposals], [1] * len(proposals))
@@ -139,7 +139,7 @@ class Tracker:
     def _is_in_view(self, detection: Detection) -> bool:
         (face, (centre, x_axis)), (height, width) = detection, self._size
         is_inside = 0 <= centre.real < width and 0 <= centre.imag < height
-        return is_inside and face.score >= LEAST_SCORE and abs(x_axis) >= _SMALLEST_SIDE
+        return is_inside and face.score >= 0.2 and abs(x_axis) >= _SMALLEST_SIDE
 
     def _assign(self, image: Array, detections: list[Detection], settled: Seen) -> Seen:
         """Give each distinct face to the track that is nearest and most like it, or a new one."""
