@@ -1,9 +1,6 @@
 """The network that proposes faces. It sees each level of a pyramid that halves at every step."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,192 +10,225 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from edge_shape.runtime.detection.detector import STRIDE, USUAL_SIDE
-from edge_shape.runtime.geometry import Array, box_around, invert, similarity, transform_points
+from edge_shape.runtime.geometry import Array, invert, transform_points
 from edge_shape.runtime.patches import cut_patch
-from edge_shape.training.augmentation import relight, roughen
-from export.faces import LabelledFace
-from export.layers import Convolution
-from export.optimise import half_precision, optimise
-from export.scenes import Scene
+from edge_shape.runtime.roi import Roi
+from edge_shape.training.graph import Graph
+from export.examples import FaceSampler, degrade
+from export.faces import SIDE, SIZE
+from export.layers import FAST_FLOAT, Convolution, as_array, as_tensor, channels_first
+from export.optimise import optimise
+from export.painting import ellipse, paint, texture
+from export.scenes import CLEAR, UNCLEAR, UNKNOWN, Scene, SceneGroups
 
-_SIDES = 9.0, 36.0
+_SIDES = 8.5, 36.0
 """The faces that one level must find. Most faces get a chance on two levels."""
-_CROP = 112
-_CELLS = np.stack(np.meshgrid(*[np.arange(0, _CROP, STRIDE) + (STRIDE - 1) / 2] * 2), -1).reshape(
-    -1, 2
-)
+_CROP, _BATCH, _FRESH, _POOL = 112, 32, 6, 8000
+_GRID = _CROP // STRIDE
+_CELLS = np.indices((_GRID, _GRID)).reshape(2, -1).T[:, ::-1] * STRIDE + (STRIDE - 1) / 2
+_MID_GREY, _CONTRAST = 128, 64
 
 
-class Proposer(nn.Module):
+class DetectorNetwork(nn.Module):
     """For each cell of 8x8 pixels: a logit, the centre's offset in cells, and the log side."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.fine = nn.Sequential(
-            Convolution(1, 32, kernel=6, stride=4),
-            Convolution(32, 32, stride=2),
-            Convolution(32, 32),
+        self.fine = nn.ModuleList(
+            [
+                Convolution(3, 24, kernel=6, stride=4),
+                Convolution(24, 32, stride=2),
+                Convolution(32, 32),
+            ]
         )
         # At half the resolution a wide view is cheap, and it takes that to know a head in profile.
-        self.coarse = nn.Sequential(
-            Convolution(32, 64, stride=2), Convolution(64, 64), Convolution(64, 32, kernel=1)
+        self.coarse = nn.ModuleList(
+            [Convolution(32, 48, stride=2), Convolution(48, 48), Convolution(48, 32, kernel=1)]
         )
-        self.both = nn.Sequential(Convolution(32, 32), Convolution(32, 32, kernel=1))
+        self.both = Convolution(32, 32)
         self.head = nn.Conv2d(32, 4, 1)
         nn.init.normal_(self.head.weight, std=0.01)
-        self.head.state_dict()["bias"][0] = -4
+        self.head.state_dict()["bias"][0] = -3
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        """Grey uint8 (batch, height, width) to (batch, 4, rows, columns)."""
-        with half_precision():
-            fine = self.fine(pictures[..., None].permute(0, 3, 1, 2).float() - 128)
-            maps = self.both(fine + functional.interpolate(self.coarse(fine), scale_factor=2))
-        answers: Tensor = self.head(maps.float())
-        return answers
+    def forward(self, pictures: Array) -> Tensor:
+        """BGR uint8 (batch, height, width, 3) to (batch, rows, columns, 4)."""
+        fine = channels_first(pictures).to(FAST_FLOAT).sub_(_MID_GREY).div_(_CONTRAST)
+        for layer in self.fine:
+            coarse = fine = layer(fine)
+        for layer in self.coarse:
+            coarse = layer(coarse)
+        maps = self.both(fine + functional.interpolate(coarse, scale_factor=2))
+        features = maps.permute(0, 2, 3, 1).float()
+        return functional.linear(features, self.head.weight.flatten(1), self.head.bias)
+
+    def add_to(self, graph: Graph, picture: str) -> str:
+        """From uint8 (1, height, width, 3) to (1, rows, columns, 4)."""
+        planes = graph.add("Transpose", picture, perm=[0, 3, 1, 2])
+        scale = graph.constant(1 / _CONTRAST), graph.constant(_MID_GREY, np.uint8)
+        fine = graph.add("DequantizeLinear", planes, *scale)
+        for layer in self.fine:
+            coarse = fine = layer.add_to(graph, fine)  # type: ignore[operator]
+        for layer in self.coarse:
+            coarse = layer.add_to(graph, coarse)  # type: ignore[operator]
+        doubled = graph.add("Resize", coarse, "", [1.0, 1, 2, 2], mode="nearest")
+        maps = self.both.add_to(graph, graph.add("Add", fine, doubled))
+        cells = graph.add("Conv", maps, *map(as_array, self.head.parameters()))
+        return graph.add("Transpose", cells, perm=[0, 2, 3, 1])
 
 
-@dataclass(frozen=True)
-class View:
-    """The part of a scene that one crop shows: `placement` sends its centred pixels there."""
-
-    image: Array
-    squares: Array
-    clear: Array
-    affine: Array
-
-
-class Cutout(NamedTuple):
-    """A piece of another picture, pasted over a crop to show a face with no body under it."""
-
-    image: Array
-    square: Array
-    is_face: bool
-
-
-def train_proposer(
-    proposer: Proposer,
-    scenes: Sequence[Scene],
-    portraits: Sequence[LabelledFace],
-    checkpoint: Path,
+def train_detector(
+    network: DetectorNetwork,
+    scenes: SceneGroups,
+    faces: FaceSampler,
+    folder: Path,
+    *,
     steps: int,
+    pasted_share: float,
 ) -> None:
-    rng = np.random.default_rng(0)
-    whole = [(scene.image, scene.squares, scene.clear) for scene in scenes]
-    # Faces in a crowd are alike, so a crowd is drawn less often than its size would have it.
-    faces = [
-        (index, square)
-        for index, (_, squares, clear) in enumerate(whole)
-        for square in squares[clear & (squares[:, 2] > 9)]
-        for _ in range(1 + 12 // (2 + clear.sum()))
-    ]
-    rooms = [scene.image for scene in scenes if not len(scene.boxes)]
-    mistakes: list[View] = []
-
-    def draw_view() -> View:
-        kind = rng.random()
-        if kind < 0.52:
-            index, square = faces[rng.integers(len(faces))]
-            return View(*whole[index], _affine_on(square, rng))
-        if kind < 0.72 and mistakes:
-            return mistakes[-1 - rng.integers(min(len(mistakes), 8000))]
-        image, squares, clear = whole[rng.integers(len(whole))]
-        square = np.array(
-            [*rng.uniform(0, image.shape[::-1]), 14 * np.exp(rng.uniform(0, 1.3) ** 2)]
-        )
-        return View(image, squares, clear, _affine_on(square, rng))
-
-    def draw_cutouts() -> list[Cutout]:
-        if rng.random() < 0.6:
-            return []
-        # Without the piece of a room, a pasted edge alone would give a face away.
-        room = rooms[rng.integers(len(rooms))]
-        anywhere = np.array([*rng.uniform(0.2, 0.8, 2) * room.shape[::-1], rng.uniform(20, 60)])
-        chosen = [portraits[index] for index in rng.integers(len(portraits), size=2)]
-        return [Cutout(room, anywhere, is_face=False), *map(_cutout_of, chosen)]
+    """`scenes` are groups with their shares. So many of the crops also get `faces` pasted in."""
+    rng, crops = np.random.default_rng(), _Crops(scenes, faces, pasted_share)
+    images = np.empty((_POOL, _CROP, _CROP, 3), np.uint8)
+    targets = np.empty((_POOL, _GRID, _GRID, 5), np.float32)
+    views: dict[int, tuple[Scene, Array]] = {}
+    made = 0
 
     def batch_loss() -> Tensor:
-        views = [draw_view() for _ in range(24)]
-        samples = zip(*(_render(view, draw_cutouts(), rng) for view in views), strict=True)
-        crops, labels, targets = (torch.from_numpy(np.array(part)) for part in samples)
-        answers = proposer(crops).permute(0, 2, 3, 1).flatten(1, 2)
-        logits, is_face = answers[..., 0], labels == 1
-        mistakes.append(views[int(logits.masked_fill(labels != 0, -99).amax(1).argmax())])
-        entropy = functional.binary_cross_entropy_with_logits(
-            logits, is_face.float(), reduction="none"
+        nonlocal made
+        for _ in range(_BATCH if made < 10 * _BATCH else _FRESH):
+            row, made = made % _POOL, made + 1
+            views[row] = crops.view(rng)
+            images[row], targets[row] = crops.render(*views[row], rng)
+        rows = rng.integers(len(views), size=_BATCH)
+        pixels, wanted = images[rows], targets[rows]
+        lines = pixels[: _BATCH // 2].reshape(-1, _CROP, 3)
+        cv2.flip(lines, 1, lines)
+        wanted[: _BATCH // 2] = wanted[: _BATCH // 2, :, ::-1] * np.float32([1, -1, 1, 1, 1])
+        answers, truth = network(pixels).flatten(1, 2), as_tensor(wanted).flatten(1, 2)
+        logits, labels = answers[..., 0], truth[..., 0]
+        hardest = int(logits.detach().masked_fill(labels != 0, -99).amax(1).argmax())
+        crops.hard_negatives.append(views[rows[hardest]])
+        is_face = (labels == 1).float()
+        entropy = functional.binary_cross_entropy_with_logits(logits, is_face, reduction="none")
+        focal = entropy * (logits.sigmoid() - is_face).abs() * (labels >= 0)
+        misses = (answers[..., 1:] - truth[..., 1:4]).abs()
+        box_loss: Tensor = ((misses.sum(2) + misses[..., 2]) * truth[..., 4]).sum()
+        return (focal.sum() + 0.3 * box_loss) / 100
+
+    optimise(network, batch_loss, folder, steps=steps, rate=3e-3, decay=0.02)
+
+
+class _Crops:
+    def __init__(
+        self,
+        groups: SceneGroups,
+        faces: FaceSampler,
+        pasted_share: float,
+    ) -> None:
+        self._faces, self._pasted_share = faces, pasted_share
+        self._groups = [[each for each in scenes if not each.is_held_out] for _, scenes in groups]
+        self._shares = np.cumsum([share for share, _ in groups])
+        self._peopled = [
+            [each for each in scenes if len(_learnable(each))] for scenes in self._groups
+        ]
+        self.hard_negatives: list[tuple[Scene, Array]] = []
+
+    def view(self, rng: Generator) -> tuple[Scene, Array]:
+        """A scene, and the affine that sends a crop's centred pixels into it."""
+        kind, group = rng.random(), self._shares.searchsorted(rng.random() * self._shares[-1])
+        if kind < 0.2 and self.hard_negatives:
+            return self.hard_negatives[-1 - rng.integers(min(len(self.hard_negatives), 8000))]
+        if kind < 1 - 0.6 * self._pasted_share and self._peopled[group]:
+            # Faces in a crowd are alike, so a crowd counts for less than its size.
+            peopled = self._peopled[group]
+            pair = [peopled[index] for index in rng.integers(len(peopled), size=2)]
+            scene = max(pair, key=lambda each: len(_learnable(each)))
+            x, y, side, _ = rng.choice(_learnable(scene))
+        else:
+            scene = self._groups[group][rng.integers(len(self._groups[group]))]
+            x, y = rng.uniform(0, scene.image.shape[1::-1])
+            side = 14 * np.exp(rng.uniform(0, 1.3) ** 2)
+        scale = max(side / np.exp(rng.uniform(*np.log(_SIDES))), 0.8)
+        centre = complex(x, y) + scale * _CROP * complex(*rng.uniform(-0.42, 0.42, 2))
+        affine = Roi(centre, scale * _roll(rng, 0.12)).affine
+        affine[0] *= np.exp(rng.normal(0, 0.05))
+        return scene, affine
+
+    def render(self, scene: Scene, affine: Array, rng: Generator) -> tuple[Array, Array]:
+        crop, faces = cut_patch(scene.image, affine, _CROP, _CROP, True), scene.faces.copy()
+        faces[:, :2] = transform_points(faces[:, :2], invert(affine)) + (_CROP - 1) / 2
+        faces[:, 2] /= np.hypot(*affine[1])
+        if rng.random() < self._pasted_share:
+            # Without a piece of some other picture, a pasted edge alone would give a face away.
+            for is_face in (False, True, True, True)[: rng.integers(3, 5)]:
+                faces = self._paste(crop, faces, is_face, rng)
+        return degrade(crop, rng, rough_share=0.25), _targets(faces)
+
+    def _paste(self, crop: Array, faces: Array, is_face: bool, rng: Generator) -> Array:
+        side, reach = (
+            _SIDES[0] * (_SIDES[1] / _SIDES[0]) ** rng.random() ** 1.3,
+            rng.uniform(0.7, 1.2),
         )
-        focus = (logits.sigmoid() - is_face.float()).abs()
-        misaffine = (answers[..., 1:] - targets[..., :3]).abs() @ torch.tensor([1, 1, 2.0])
-        box_loss: Tensor = (misaffine * targets[..., 3]).sum()
-        return ((entropy * focus)[labels >= 0].sum() + 0.3 * box_loss) / 100
-
-    optimise(proposer, batch_loss, checkpoint, steps=steps, rate=4e-3, decay=0.02)
-
-
-def _affine_on(square: Array, rng: Generator) -> Array:
-    """A crop, maybe mirrored, with this face somewhere in it at a size that a level must find."""
-    side = np.exp(rng.uniform(*np.log(_SIDES)))
-    scale = max(square[2] / side, 0.8)
-    turn = np.array(scale * np.exp(1j * np.radians(rng.normal(0, 8))))
-    centre = (square[:2] + scale * rng.uniform(-0.42, 0.42, 2) * _CROP) @ (1, 1j)
-    affine = similarity(turn, centre)
-    affine[0] *= rng.choice([-1, 1]) * np.exp(rng.normal(0, 0.05))
-    return affine
-
-
-def _cutout_of(face: LabelledFace) -> Cutout:
-    x, y, width, height = box_around(face.points)
-    square = np.array([x + width / 2, y + height / 2, np.sqrt(width * height)])
-    return Cutout(face.image, square, is_face=True)
-
-
-def _paste(crop: Array, cutout: Cutout, rng: Generator) -> tuple[Array, float, float]:
-    """Returns the centre and side of its square in the crop, and how far round that it reaches."""
-    side = _SIDES[0] * (_SIDES[1] / _SIDES[0]) ** rng.random() ** 1.4
-    reach = int(side * rng.uniform(0.8, 1.25))
-    left, top = rng.integers(_CROP - 2 * reach + 1, size=2)
-    turn = cutout.square[2] * np.exp(1j * np.radians(rng.normal(0, 13)))
-    affine = similarity(turn, cutout.square[:2] @ (1, 1j))
-    affine[0] *= rng.choice([-1, 1])
-    piece = cut_patch(cutout.image, affine, 2 * reach, 2 * reach / side)
-    crop[top : top + 2 * reach, left : left + 2 * reach] = piece
-    return np.array([left, top]) + reach - 0.5, side, reach
+        if is_face:
+            face = self._faces.draw(rng)
+            image, _, is_backlit = self._faces.staged(face, rng)
+            low, high = face["points"].min(0), face["points"].max(0)
+            roi = Roi.from_box(*low, *(high - low))
+            reach = min(reach, 0.1 + np.ptp(face["bounds"][::2]) / 2 / SIDE)
+        else:
+            image, is_backlit = texture(self._faces.backdrops, SIZE, rng), False
+            roi = Roi(complex(SIZE, SIZE) / 2, SIDE)
+        half = int(side * reach) + 1
+        left, top = rng.integers(_CROP - 2 * half + 1, size=2)
+        affine = Roi(roi.centre, roi.x_axis * _roll(rng, 0.2)).affine
+        piece = cut_patch(image, affine, 2 * half, 2 * half / side, True)
+        if is_backlit or rng.random() < 0.04:
+            cv2.convertScaleAbs(crop, crop, 0.5, rng.uniform(100, 180))
+            piece = piece if is_backlit else cv2.convertScaleAbs(piece, None, 0.25, 20)
+        place = crop[top : top + 2 * half, left : left + 2 * half]
+        if rng.random() < 0.5:
+            blend = place.copy()
+            paint(blend, ellipse(np.full(2, half - 0.5), half * rng.uniform(0.8, 1, 2)), piece, 1)
+            piece = blend
+        place[:] = piece
+        centre = np.array([left, top]) + half - 0.5
+        gaps = (np.abs(faces[:, :2] - centre).max(1) - half) / faces[:, 2]
+        faces[gaps < 0.25, 3] = UNKNOWN
+        faces = faces[gaps > -0.3]
+        return np.vstack([faces, (*centre, side, CLEAR)]) if is_face else faces
 
 
-def _render(view: View, cutouts: Sequence[Cutout], rng: Generator) -> tuple[Array, Array, Array]:
-    """A crop, each cell's label (1 a face, 0 none, -1 either) and its box with a weight."""
-    crop, clear = cut_patch(view.image, view.affine, _CROP, _CROP), view.clear
-    centres = transform_points(view.squares[:, :2], invert(view.affine)) + (_CROP - 1) / 2
-    sides = view.squares[:, 2] / np.sqrt(abs(np.linalg.det(view.affine[:2])))
-    for cutout in cutouts:
-        centre, side, reach = _paste(crop, cutout, rng)
-        gaps = np.abs(centres - centre).max(1) - reach
-        kept = gaps > -0.3 * sides
-        centres, sides, clear = centres[kept], sides[kept], (clear & (gaps > 0.25 * sides))[kept]
-        if cutout.is_face:
-            centres = np.vstack([centres, centre])
-            sides, clear = np.append(sides, side), np.append(clear, True)
-    if rng.random() < 0.6:
-        crop = relight(crop, rng)
-    if rng.random() < 0.25:
-        crop = roughen(crop, rng)
-    elif rng.random() < 0.2:
-        crop = cv2.convertScaleAbs(crop, None, rng.uniform(0.3, 0.8), rng.uniform(0, 50))
-    labels = np.zeros(len(_CELLS), int)
-    targets = np.zeros((len(_CELLS), 4), np.float32)
-    shown = (np.abs(centres - _CROP / 2).max(1) < _CROP / 2 + 12) & (sides < 1.6 * _SIDES[1])
-    if shown.any():
-        centres, sides, clear = centres[shown], sides[shown], clear[shown]
-        offsets = centres - _CELLS[:, None]
+def _learnable(scene: Scene) -> Array:
+    sides, kinds = scene.faces[:, 2:].T
+    faces: Array = scene.faces[(kinds == CLEAR) & (sides > _SIDES[0])]
+    return faces
+
+
+def _roll(rng: Generator, wide_share: float) -> complex:
+    degrees = rng.uniform(-70, 70) if rng.random() < wide_share else rng.normal(0, 8)
+    return complex(np.exp(1j * np.radians(degrees)))
+
+
+def _targets(faces: Array) -> Array:
+    """For each cell: its label (1 a face, 0 none, -1 either), its box, and that box's weight."""
+    targets = np.zeros((len(_CELLS), 5), np.float32)
+    outside = np.abs(faces[:, :2] - _CROP / 2).max(1) - _CROP / 2
+    is_in_range = (faces[:, 2] < 1.6 * _SIDES[1]) | (faces[:, 3] == UNKNOWN)
+    faces = faces[(outside < np.maximum(12, faces[:, 2] / 2)) & is_in_range]
+    if len(faces):
+        offsets = faces[:, :2] - _CELLS[:, None]
         distances = np.maximum(np.abs(offsets[..., 0]), np.abs(offsets[..., 1]))
-        labels[(distances < np.maximum(0.5 * sides, 8)).any(1)] = -1
+        targets[(distances < np.maximum(0.5 * faces[:, 2], 8)).any(1), 0] = -1
         nearest, cells = distances.argmin(1), np.arange(len(_CELLS))
-        wanted = clear & (sides > 0.95 * _SIDES[0]) & (sides < 1.05 * _SIDES[1])
-        labels[wanted[nearest] & (distances[cells, nearest] < 5)] = 1
-        targets[:, :2] = offsets[cells, nearest] / STRIDE
-        targets[:, 2] = np.log(sides[nearest] / USUAL_SIDE)
-        # A cell that may fire must also know where the face is.
-        is_near = (sides[nearest] > 6) & (
-            distances[cells, nearest] < np.maximum(0.5 * sides[nearest], 10)
+        (sides, kinds), distances = faces[nearest, 2:].T, distances[cells, nearest]
+        is_wanted = ((kinds == CLEAR) & (sides > 0.95 * _SIDES[0])) | (
+            (kinds == UNCLEAR) & (sides > 18)
         )
-        targets[:, 3] = np.where(labels == 1, 1, 0.1 * is_near)
-    return crop, labels, targets
+        targets[is_wanted & (sides < 1.05 * _SIDES[1]) & (distances < 5), 0] = 1
+        targets[:, 1:3], targets[:, 3] = (
+            offsets[cells, nearest] / STRIDE,
+            np.log(sides / USUAL_SIDE),
+        )
+        # A cell that may fire must also know where the face is.
+        is_near = (sides > 6) & (kinds != UNKNOWN) & (distances < np.maximum(0.5 * sides, 10))
+        targets[:, 4] = np.where(targets[:, 0] == 1, 1, 0.1 * is_near)
+    return targets.reshape(_GRID, _GRID, 5)

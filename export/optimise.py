@@ -4,14 +4,16 @@ import logging
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from edge_shape.files import replacing
+from export.layers import DEVICE, FAST_FLOAT
 
 log = logging.getLogger(__name__)
-_CHECKPOINT_SECONDS = 60
+_CHECKPOINT, _CHECKPOINT_SECONDS = "checkpoint.pt", 60
 
 
 class Muon(torch.optim.Optimizer):
@@ -39,7 +41,7 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
     """Newton-Schulz steps that push every singular value towards one."""
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonalise(matrix.T).T
-    result: Tensor = (matrix / (matrix.norm() + 1e-9)).bfloat16()
+    result: Tensor = (matrix / (matrix.norm() + 1e-9)).to(FAST_FLOAT)
     for _ in range(5):
         gram = result @ result.T
         polynomial = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
@@ -50,33 +52,32 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
 def optimise(
     network: nn.Module,
     batch_loss: Callable[[], Tensor],
-    checkpoint: Path,
+    folder: Path,
     *,
     steps: int,
     rate: float,
-    decay: float = 0.05,
+    decay: float = 0.03,
     orthogonal: bool = True,
     report: Callable[[], str] = str,
 ) -> None:
-    """Train for `steps` batches, going on from the checkpoint if there is one.
+    """Train for `steps` batches, going on from the folder's checkpoint if there is one.
 
-    The network's last layer must be named `head`. It is left in evaluation mode.
+    Layers that give answers must have `head` in their names. They are left to AdamW.
     """
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    kernels, others = [], []
+    network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    kernels: list[Tensor] = []
+    others: list[Tensor] = []
     for name, weight in network.named_parameters():
-        is_hidden = weight.ndim > 1 and not name.startswith("head")
-        (kernels if is_hidden else others).append(weight)
+        (kernels if weight.ndim > 1 and "head" not in name else others).append(weight)
     optimisers = [
         Muon(kernels, rate, decay)
         if orthogonal
         else torch.optim.AdamW(kernels, rate, weight_decay=decay, fused=True),
         torch.optim.AdamW(others, rate, betas=(0.9, 0.99), weight_decay=0, fused=True),
     ]
-    done = 0
+    done, checkpoint = 0, folder / _CHECKPOINT
     if checkpoint.exists():
-        saved = torch.load(checkpoint)
-        network.load_state_dict(saved["network"])
+        saved = restore(network, folder)
         for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
             optimiser.load_state_dict(state)
         done = saved["done"]
@@ -87,7 +88,7 @@ def optimise(
         network.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = rate * min(step / 150, 1, 1.25 * (1 - step / steps))
+            optimiser.param_groups[0]["lr"] = rate * min(step / 100, 1, 1.25 * (1 - step / steps))
             optimiser.step()
         losses.append(loss.item())
         if step == steps or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
@@ -97,12 +98,16 @@ def optimise(
                 torch.save(state, file)
             network.eval()
             mean_loss = sum(losses) / len(losses)
-            log.info("%s %d/%d loss %.4f %s", checkpoint.stem, step, steps, mean_loss, report())
+            log.info("%s %d/%d loss %.4f %s", folder.name, step, steps, mean_loss, report())
             network.train()
             saved_at, losses = time.monotonic(), []
     network.eval()
 
 
-def half_precision() -> torch.autocast:
-    """bfloat16 about doubles the speed of training on a processor that has it."""
-    return torch.autocast("cpu", torch.bfloat16)
+def restore(network: nn.Module, folder: Path) -> dict[str, Any]:
+    """Give a network the weights of a folder's checkpoint, and return all of that."""
+    saved: dict[str, Any] = torch.load(folder / _CHECKPOINT, DEVICE)
+    network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.load_state_dict(saved["network"])
+    network.eval()
+    return saved

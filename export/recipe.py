@@ -1,255 +1,358 @@
-"""Every step from the data to the bundled files. Each keeps its result, so a build can resume."""
+"""Every step from the sets to the networks of the open weights, and on to the research ones."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 import torch
 
-from edge_shape.files import replacing
-from edge_shape.runtime import screen
-from edge_shape.runtime.detection.detector import Detector
 from edge_shape.runtime.geometry import Array
-from edge_shape.runtime.model_info import ModelInfo
 from edge_shape.shapes import ibug
 from edge_shape.shapes.alignment import reference_shape
-from edge_shape.training.export import write_model
-from export import assembly, labelling
-from export.detector import Proposer, train_proposer
-from export.detector_file import proposer_file
-from export.faces import LabelledFace, load_300w, read_grey
-from export.head_shape import head_axes_matrix
-from export.morphs import morphs
-from export.patch_sets import PATCH_EXTENT, PATCH_SIZE, face_patches
-from export.scenes import load_scenes
-from export.screen import Screener, screener_file, train_screener
-from export.stages import Aligner, Examples, Refiner, train_stage
-from export.teacher import Teacher, train_teacher
-from export.verdicts import as_faces, balanced, verdict_patches
+from export import datasets, face_sets, labelling, signals, sources
+from export.detector import DetectorNetwork, train_detector
+from export.examples import FaceSampler
+from export.face_sets import Groups
+from export.mesh import MeshRule, with_meshes
+from export.networks import RefinerNetwork, VerifierNetwork
+from export.optimise import restore
+from export.proposals import ProposalSampler, mine
+from export.scenes import Scene, SceneGroups, load_scenes, save_scenes
+from export.steps import Steps, kept
+from export.teachers import ProfileTeacher, ResNetTeacher
+from export.training import train_face_network
 
-TERMS = (
-    "Non-commercial research only. It learned from 300-W (research only), WIDER FACE "
-    "(CC BY-NC-ND 4.0), FairFace (CC BY 4.0) and Ahmed and Moustafa's house pictures."
-)
-_SHARE_OF_300W = 0.3
-_MORPHS_PER_REAL_FACE = 1.5
-"""Among the patches."""
-Network = TypeVar("Network")
+Network = TypeVar("Network", bound=torch.nn.Module)
 
 
-@dataclass(frozen=True)
-class Recipe:
-    data: Path
-    work: Path
-    effort: float = 1.0
-    """Scales every count of steps and patches."""
+class Recipe(Steps):
+    """What both sets of weights do alike, each with its own faces, scenes and lengths."""
 
-    def __post_init__(self) -> None:
-        self.work.mkdir(parents=True, exist_ok=True)
+    detector_steps: int
+    verifier_steps: int
+    refiner_steps: int
+    pasted_share: float
+    open: "OpenRecipe"
 
-    def write_detector(self, path: Path) -> None:
-        _write(path, self.detector.read_bytes())
+    def faces(self) -> Groups:
+        raise NotImplementedError
 
-    def write_screen(self, path: Path) -> None:
-        screener = _seeded(Screener)
-        verdicts = self._kept("screen_patches", lambda: self._verdicts(screen.SIZE, passes=24))
-        train_screener(screener, verdicts, self.work / "screen.pt", self._count(54_000))
-        sample = np.random.default_rng(0).choice(verdicts["patch"], 2000)
-        _write(path, screener_file(screener, sample))
+    def faces_to_find(self) -> Groups:
+        """With more of what hides a face from a detector, and less of what only moves a point."""
+        raise NotImplementedError
 
-    def write_landmarks(self, path: Path) -> None:
-        # The heads learn only from labels that people placed, so those decide where a point is.
-        faces, verdicts = (
-            self._patches_of(self._300w[0], self._count(150_000)),
-            self.verdict_patches,
-        )
-        verdicts = verdicts[self._hard_verdicts.choose(len(faces) // 3, np.random.default_rng(0))]
-        aside = assembly.Patches(self.aside_patches, self.aside_verdicts)
-        cascade = assembly.KernelCascade(
-            self.aligner, self.refiner, assembly.Patches(faces, verdicts), aside
-        )
-        model = cascade.model(head_axes_matrix(_shapes(self._300w[0]), self.reference))
-        cascade.check(model, aside.faces["patch"][:256])
-        write_model(model, self._info(), path)
+    def scenes(self) -> SceneGroups:
+        raise NotImplementedError
 
-    @cached_property
+    def asymmetry(self) -> Array:
+        """(68, 2): what is added to the networks' mirror-symmetric points, in box sides."""
+        return np.zeros((ibug.POINT_COUNT, 2))
+
+    def sampler(self, groups: Groups, held_out: bool = False) -> FaceSampler:
+        scenes = [scene for _, group in self.scenes() for scene in group]
+        backdrops = [scene.image for scene in scenes if not (len(scene.faces) or scene.is_held_out)]
+        heads = self.open.whole_by_mesh()
+        return FaceSampler(groups, self.open.reference(), backdrops, heads, held_out)
+
+    def detector(self) -> DetectorNetwork:
+        def train(network: DetectorNetwork, folder: Path) -> None:
+            faces, steps = self.sampler(self.faces_to_find()), self.count(self.detector_steps)
+            share = self.pasted_share
+            train_detector(network, self.scenes(), faces, folder, steps=steps, pasted_share=share)
+
+        return self._trained("detector", DetectorNetwork(), train)
+
+    def proposals(self) -> ProposalSampler:
+        def save(folder: Path) -> None:
+            np.save(folder / "array.npy", mine(self.detector(), self.scenes(), self.is_open))
+
+        mined = np.load(self.folder_of(f"{type(self).__name__}.proposals", save) / "array.npy")
+        return ProposalSampler(mined, self.scenes(), self.sampler(self.faces_to_find()))
+
+    def verifier(self) -> VerifierNetwork:
+        def train(network: VerifierNetwork, folder: Path) -> None:
+            train_face_network(
+                network,
+                self.sampler(self.faces_to_find()),
+                self.sampler(self.faces()[:1], held_out=True),
+                folder,
+                steps=self.count(self.verifier_steps),
+                batch=112,
+                rate=3e-3,
+                proposals=self.proposals().example,
+                proposal_batch=144,
+                score_weight=6,
+            )
+
+        return self._trained("verifier", VerifierNetwork(self.open.reference()), train)
+
+    def refiner(self) -> RefinerNetwork:
+        def train(network: RefinerNetwork, folder: Path) -> None:
+            train_face_network(
+                network,
+                self.sampler(self.faces()),
+                self.sampler(self.faces()[:1], held_out=True),
+                folder,
+                steps=self.count(self.refiner_steps),
+                batch=224,
+                rate=3e-3,
+                proposals=self.proposals().example,
+                proposal_batch=32,
+                score_weight=0.5,
+            )
+
+        return self._trained("refiner", RefinerNetwork(self.open.reference()), train)
+
+    def _trained(
+        self, name: str, network: Network, train: Callable[[Network, Path], None]
+    ) -> Network:
+        """The open networks start from random weights, and the research ones from those."""
+
+        def make(folder: Path) -> None:
+            if not self.is_open and type(start := getattr(self.open, name)()) is type(network):
+                network.load_state_dict(start.state_dict())
+            train(network, folder)
+
+        restore(network, self.folder_of(f"{type(self).__name__}.{name}", make))
+        return network
+
+
+class OpenRecipe(Recipe):
+    name, is_open = "open", True
+    detector_steps, verifier_steps, refiner_steps = 9000, 6000, 14_000
+    pasted_share = 0.65
+
+    @property
+    def open(self) -> "OpenRecipe":  # type: ignore[override]
+        return self
+
+    def faces(self) -> Groups:
+        return [
+            (0.62, self.tight_by_mesh()),
+            (0.03, self.whole_by_mesh()),
+            (0.15, self.by_teacher()),
+            (0.08, self.turned()),
+            (0.12, self.expressive()),
+        ]
+
+    def faces_to_find(self) -> Groups:
+        taught = self.by_teacher()
+        return [
+            (0.5, self.tight_by_mesh()),
+            (0.12, self.whole_by_mesh()),
+            (0.22, taught),
+            (0.08, taught[: np.isnan(self.whole_by_mesh()["yaw"]).sum()]),
+            (0.05, self.turned()),
+            (0.03, self.expressive()),
+        ]
+
+    def scenes(self) -> SceneGroups:
+        def save(folder: Path) -> None:
+            self.use(sources.MEDIAPIPE)
+            people, things = self.use(sources.COCO), self.use(sources.NIPS)
+            save_scenes(chain(datasets.coco(people), datasets.nips(things)), folder)
+
+        scenes = load_scenes(self.folder_of("OpenRecipe.scenes", save))
+        return _by_suffix(scenes, {".jpg": 0.7, "": 0.3})
+
+    def rule(self) -> MeshRule:
+        return MeshRule(self._fronts())
+
+    @kept
     def reference(self) -> Array:
-        training = self._300w[0]
-        return reference_shape(_shapes([*training, *(face.mirrored() for face in training)]))
+        faces = self.tight_by_mesh()
+        shapes = faces["points"][np.abs(faces["yaw"]) < 30]
+        return reference_shape(np.concatenate([shapes, shapes[:, ibug.MIRROR] * (-1, 1)]))
 
-    @cached_property
-    def detector(self) -> Path:
-        proposer = _seeded(Proposer)
-        scenes, portraits = load_scenes(self.data)[0], self._300w[0] + self._unlabelled_wider
-        train_proposer(proposer, scenes, portraits, self.work / "detector.pt", self._count(55_000))
-        path = self.work / "detector.onnx"
-        _write(path, proposer_file(proposer, [scene.image for scene in scenes[::20]]))
-        return path
-
-    @cached_property
-    def model_labelled(self) -> list[LabelledFace]:
-        training, aside = self._300w
-        faces = self._unlabelled_wider + labelling.load_unlabelled(
-            self.data, "fairface", self.reference
-        )
-
-        def label() -> Array:
-            teacher = _seeded(lambda: Teacher(self.reference))
-            train_teacher(
-                teacher, training, aside, self._rooms, self.work / "teacher.pt", self._count(8000)
+    def teacher(self) -> ProfileTeacher:
+        def train(network: ProfileTeacher, folder: Path) -> None:
+            real = [(0.55, self.tight_by_mesh()), (0.08, self.whole_by_mesh())]
+            groups = [*real, (0.25, self.turned()), (0.12, self.expressive())]
+            faces, held_out = self.sampler(groups), self.sampler(groups, held_out=True)
+            steps = self.count(5000)
+            train_face_network(
+                network, faces, held_out, folder, steps=steps, batch=48, rate=3e-3, reuse=6
             )
-            mesh = labelling.MeshTeacher(self.reference, training)
-            return labelling.label(faces, teacher.locate, mesh.locate, aside)
 
-        labelled = labelling.relabelled(faces, self._kept("labels", label))
-        return [face for face in labelled if not np.isnan(face.points).any()]
+        return self._trained("teacher", ProfileTeacher(self.reference()), train)
+
+    @kept
+    def by_teacher(self) -> Array:
+        """The faces that the mesh cannot label, most of them profiles. Whole heads come first."""
+        lots = self.whole_by_mesh(), self.tight_by_mesh()
+        faces = np.concatenate([lot[np.isnan(lot["yaw"])] for lot in lots])
+        labelling.label_the_rest(faces, self.teacher(), self.reference())
+        return faces
+
+    @kept
+    def turned(self) -> Array:
+        groups = [(0.8, self.tight_by_mesh()), (0.2, self.whole_by_mesh())]
+        return face_sets.turned(groups, self.rule(), self.count(10_000))
+
+    @kept
+    def expressive(self) -> Array:
+        groups = [(0.88, self.tight_by_mesh()), (0.12, self.whole_by_mesh())]
+        return face_sets.expressive(groups, self.count(12_000))
+
+    @kept
+    def tight_by_mesh(self) -> Array:
+        return self.by_mesh(self.fairface())
+
+    @kept
+    def whole_by_mesh(self) -> Array:
+        faces = self.by_mesh(np.concatenate([self.london(), self.heads()]))
+        faces["yaw"][np.flatnonzero(np.char.endswith(self._london_views(), "profile"))] = np.nan
+        return faces
+
+    def by_mesh(self, unlabelled: Array) -> Array:
+        faces, rule, views = unlabelled.copy(), self.rule(), self._london_views()
+        labelling.by_mesh(faces, rule)
+        shown = ~np.char.endswith(views, "profile")
+        examples = self.london()["mesh"][shown], np.char.startswith(views[shown], "smiling")
+        faces["smile"] = signals.smiles(rule, faces["mesh"], *examples)
+        return faces
+
+    @kept
+    def fairface(self) -> Array:
+        return with_meshes(datasets.fairface(self.use(sources.FAIRFACE)), self.rule().mirror)
+
+    @kept
+    def london(self) -> Array:
+        paths = datasets.london_pictures(self.use(sources.LONDON))
+        return with_meshes(datasets.portraits(paths), self.rule().mirror)
+
+    @kept
+    def heads(self) -> Array:
+        paths = datasets.pictures_in(self.use(sources.PORTRAITS), "*/256/*.jpg")
+        in_scenes = datasets.faces_in(scene for _, group in self.scenes() for scene in group)
+        return with_meshes(chain(datasets.portraits(paths), in_scenes), self.rule().mirror)
+
+    @kept
+    def _fronts(self) -> Array:
+        self.use(sources.MEDIAPIPE)
+        paths = datasets.london_pictures(self.use(sources.LONDON))
+        fronts = (path for path in paths if path.parent.name == "neutral_front")
+        return with_meshes(datasets.portraits(fronts))["mesh"]
+
+    def _london_views(self) -> Array:
+        paths = datasets.london_pictures(self.use(sources.LONDON))
+        return np.array([path.parent.name for path in paths])
+
+
+class ResearchRecipe(Recipe):
+    name, is_open = "research", False
+    detector_steps, verifier_steps, refiner_steps = 14_000, 9000, 30_000
+    pasted_share = 0.25
 
     @cached_property
-    def face_patches(self) -> Array:
-        def cut() -> Array:
-            ours, theirs = self.model_labelled, self._300w[0]
-            # FairFace's small, tight pictures show less of the head, so they count for less.
-            sides = np.array([len(face.image) for face in ours])
-            weights = np.append(
-                np.full(len(theirs), _SHARE_OF_300W / len(theirs)),
-                (1 - _SHARE_OF_300W) * sides / sides.sum(),
+    def open(self) -> OpenRecipe:  # type: ignore[override]
+        return self.part(OpenRecipe)
+
+    def faces(self) -> Groups:
+        return [
+            (0.12, self.by_people()),
+            (0.1, self.morphed()),
+            (0.38, self.tight_by_teacher()),
+            (0.2, self.whole_by_teacher()),
+            (0.07, self.open.by_teacher()),
+            (0.04, self.turned()),
+            (0.09, self.expressive()),
+        ]
+
+    def faces_to_find(self) -> Groups:
+        return [
+            (0.14, self.by_people()),
+            (0.2, self.tight_by_teacher()),
+            (0.5, self.whole_by_teacher()),
+            (0.14, self.open.by_teacher()),
+            (0.02, self.expressive()),
+        ]
+
+    def scenes(self) -> SceneGroups:
+        def save(folder: Path) -> None:
+            crowds, rooms = self.use(sources.WIDER), self.use(sources.HOUSES)
+            save_scenes(chain(datasets.wider(crowds), datasets.houses(rooms)), folder)
+
+        scenes = load_scenes(self.folder_of("ResearchRecipe.scenes", save))
+        rooms = [scene for scene in scenes if not len(scene.faces)]
+        (_, people), (_, things) = self.open.scenes()
+        crowds = [scene for scene in scenes if len(scene.faces)]
+        return [(0.82, crowds), (0.06, rooms), (0.04, people), (0.08, things)]
+
+    @kept
+    def asymmetry(self) -> Array:
+        return labelling.asymmetry(self.w300(), self.open.rule(), self.open.reference())
+
+    def teacher(self) -> ResNetTeacher:
+        def train(network: ResNetTeacher, folder: Path) -> None:
+            network.load_pretrained(self.use(sources.RESNET) / "model.safetensors")
+            groups = [(0.65, self.by_people()), (0.35, self.morphed())]
+            faces, held_out = self.sampler(groups), self.sampler(groups[:1], held_out=True)
+            steps = self.count(5500)
+            train_face_network(
+                network, faces, held_out, folder, steps=steps, batch=24, rate=2e-3, reuse=1
             )
-            real, copies = theirs + ours, self._count(12)
-            faces = real + morphs(real, self.reference, copies)
-            weights = np.append(weights, np.tile(weights, copies) * _MORPHS_PER_REAL_FACE / copies)
-            return face_patches(faces, weights, self.reference, self._rooms, self._count(2_400_000))
 
-        return self._kept("face_patches", cut)
+        return self._trained("teacher", ResNetTeacher(self.open.reference()), train)
 
-    @cached_property
-    def aside_patches(self) -> Array:
-        return self._patches_of(self._300w[1], 4000)
+    @kept
+    def by_people(self) -> Array:
+        faces = self.open.by_mesh(self.w300())
+        labelling.symmetrise(faces, self.asymmetry(), self.open.reference())
+        return faces
 
-    @cached_property
-    def verdict_patches(self) -> Array:
-        return self._kept("verdict_patches", lambda: self._verdicts(PATCH_SIZE, passes=5))
+    @kept
+    def morphed(self) -> Array:
+        return face_sets.morphed(self.by_people(), self.open.reference(), self.count(12_000))
 
-    @cached_property
-    def aside_verdicts(self) -> Array:
-        def cut() -> Array:
-            scenes = load_scenes(self.data)[1]
-            return verdict_patches(scenes, Detector(self.detector).propose, PATCH_SIZE, passes=4)
+    @kept
+    def tight_by_teacher(self) -> Array:
+        faces = self.open.tight_by_mesh()
+        return self._relabelled(faces[~np.isnan(faces["yaw"])])
 
-        return self._kept("aside_verdicts", cut)
+    @kept
+    def whole_by_teacher(self) -> Array:
+        own = self.open.by_mesh(self.wider())
+        return self._relabelled(np.concatenate([own, self.open.whole_by_mesh()]))
 
-    @cached_property
-    def aligner(self) -> Aligner:
-        aligner, verdicts = _seeded(lambda: Aligner(self.reference)), self.verdict_patches
-        train_stage(
-            aligner,
-            Examples(self.face_patches),
-            Examples(verdicts, weights=balanced(verdicts, np.ones(len(verdicts)))),
-            Examples(self.aside_patches),
-            self.work / "aligner.pt",
-            steps=self._count(45_000),
-            batch=(176, 80),
-            verdict_weight=1.5,
-        )
-        return aligner
+    @kept
+    def turned(self) -> Array:
+        groups = [(0.5, self.tight_by_teacher()), (0.5, self.whole_by_teacher())]
+        return face_sets.turned(groups, self.open.rule(), self.count(5000))
 
-    @cached_property
-    def refiner(self) -> Refiner:
-        refiner = _seeded(lambda: Refiner(self.reference))
-        affines = self._kept(
-            "face_placements", lambda: self.aligner.affines(self.face_patches["patch"])[0]
-        )
-        train_stage(
-            refiner,
-            Examples(self.face_patches, affines),
-            self._hard_verdicts,
-            Examples(self.aside_patches, self.aligner.affines(self.aside_patches["patch"])[0]),
-            self.work / "refiner.pt",
-            steps=self._count(122_000),
-            batch=(216, 40),
-            verdict_weight=0.4,
-            rate=6e-3,
-        )
-        return refiner
-
-    @cached_property
-    def _hard_verdicts(self) -> Examples:
-        """The verdicts, drawn more often where the first stage was unsure or wrong."""
-        verdicts = self.verdict_patches
-        affines, logits = self.aligner.affines(verdicts["patch"])
-        doubt = np.abs(1 / (1 + np.exp(-logits)) - verdicts["is_face"])
-        return Examples(verdicts, affines, balanced(verdicts, 0.03 + np.minimum(doubt, 0.3)))
-
-    @cached_property
-    def _300w(self) -> tuple[list[LabelledFace], list[LabelledFace]]:
-        return load_300w(self.data)
-
-    @cached_property
-    def _unlabelled_wider(self) -> list[LabelledFace]:
-        return labelling.load_unlabelled(self.data, "wider", self.reference)
-
-    @cached_property
-    def _rooms(self) -> list[Array]:
-        return [read_grey(path) for path in sorted(self.data.glob("rooms/train/*.jpg"))]
-
-    def _info(self) -> ModelInfo:
-        return ModelInfo(
-            kind="face",
-            patch_size=PATCH_SIZE,
-            patch_extent=PATCH_EXTENT,
-            reference_shape=self.reference.round(5).tolist(),
-            eyes=[list(eye) for eye in ibug.EYES],
-            mirror=ibug.MIRROR.tolist(),
-            contours=ibug.CONTOURS,
-            terms=TERMS,
-            details={
-                "Method": (
-                    "two stages of learned features under kernel ridge regression, "
-                    f"and {assembly.SHAPE_MODES} PCA shape modes"
-                ),
-                "Trained on": (
-                    f"{len(self._300w[0]):,} faces of 300-W and "
-                    f"{len(self.model_labelled):,} model-labelled faces of WIDER FACE and FairFace"
-                ),
-            },
+    @kept
+    def expressive(self) -> Array:
+        lots = self.tight_by_teacher(), self.whole_by_teacher(), self.by_people()
+        return face_sets.expressive(
+            [*zip((0.55, 0.25, 0.2), lots, strict=True)], self.count(12_000)
         )
 
-    def _verdicts(self, size: int, passes: int) -> Array:
-        scenes = load_scenes(self.data)[0]
-        eager = partial(Detector(self.detector).propose, least_logit=-1.7)
-        proposed = verdict_patches(scenes, eager, size, self._count(passes))
-        # These add large faces, profiles and others that the detector misses.
-        faces = [face for scene in scenes for face in scene.faces(self.reference)]
-        faces += self._unlabelled_wider + self._300w[0]
-        known = self._patches_of(faces, self._count(25_000 * passes), size)
-        return np.concatenate([proposed, as_faces(known["patch"])])
+    @kept
+    def w300(self) -> Array:
+        return with_meshes(datasets.w300(self.use(sources.W300)), self.open.rule().mirror)
 
-    def _patches_of(self, faces: list[LabelledFace], count: int, size: int = PATCH_SIZE) -> Array:
-        return face_patches(faces, np.ones(len(faces)), self.reference, self._rooms, count, size)
+    @kept
+    def wider(self) -> Array:
+        faces = datasets.faces_in(datasets.wider(self.use(sources.WIDER)))
+        return with_meshes(faces, self.open.rule().mirror)
 
-    def _count(self, full: int) -> int:
-        return max(1, round(full * self.effort))
-
-    def _kept(self, name: str, make: Callable[[], Array]) -> Array:
-        path = self.work / f"{name}.npy"
-        if not path.exists():
-            array = make()
-            with replacing(path) as file:
-                np.save(file, array)
-        return np.asarray(np.load(path, mmap_mode="r"))
+    def _relabelled(self, faces: Array) -> Array:
+        """With points as 300-W's people would place them: mostly the teacher's, partly the mesh's."""
+        people = self.by_people()
+        regression = labelling.MeshRegression(self.open.rule(), people[~people["is_held_out"]])
+        rows = np.flatnonzero(~np.isnan(faces["yaw"]))
+        faces["points"][rows] = regression(faces["mesh"][rows])
+        reference = self.open.reference()
+        labelling.label_the_rest(faces, self.open.teacher(), reference)
+        labelling.refine(faces, self.teacher(), reference)
+        return faces
 
 
-def _write(path: Path, model: bytes) -> None:
-    with replacing(path) as file:
-        file.write_bytes(model)
-
-
-def _seeded(build: Callable[[], Network]) -> Network:
-    torch.manual_seed(0)
-    return build()
-
-
-def _shapes(faces: list[LabelledFace]) -> Array:
-    return np.array([face.points for face in faces])
+def _by_suffix(scenes: list[Scene], shares: dict[str, float]) -> SceneGroups:
+    return [
+        (share, [scene for scene in scenes if Path(scene.name).suffix == suffix])
+        for suffix, share in shares.items()
+    ]

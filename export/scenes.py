@@ -1,58 +1,77 @@
-"""Whole pictures with the place of every face in them: WIDER FACE's scenes, and empty rooms."""
+"""Whole pictures with the place of every face in them."""
 
-import csv
-from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 
-from edge_shape.runtime.geometry import Array, place
-from edge_shape.runtime.roi import Roi
-from edge_shape.training.augmentation import surroundings
-from export.faces import LabelledFace, is_set_aside, read_grey
+from edge_shape.runtime.geometry import Array, iou
+from export.faces import is_held_out
 
-SMALLEST_SIDE, _SMALLEST_UNCLEAR_SIDE = 8, 13
-"""Of the faces that are worth learning from."""
+CLEAR, UNCLEAR, UNKNOWN = 2, 1, 0
+"""What a box holds: a face, one that is blurred, hidden or oddly posed, or maybe one."""
+_LONGEST_SIDE = 704
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scene:
+    name: str
     image: Array
-    """Grey uint8."""
-    boxes: Array
-    """(count, 4) as WIDER FACE draws them, from the hairline to the chin."""
-    clear: Array
-    """(count,) false for heavy blur, occlusion or an odd pose."""
+    """BGR uint8."""
+    faces: Array
+    """(count, 4): centre x, centre y, side and kind of the box that the landmarks would have."""
 
     @property
-    def rois(self) -> Array:
-        """(count, 3) centre x, centre y and side of the box that the landmarks would have."""
-        side = np.sqrt(self.boxes[:, 2] * self.boxes[:, 3]).clip(1) / 1.1
-        x, y = (self.boxes[:, :2] + self.boxes[:, 2:] / 2 - 0.5).T
-        return np.column_stack([x, y + 0.1 * side, side])
+    def is_held_out(self) -> bool:
+        return is_held_out(self.name)
 
-    def faces(self, reference: Array) -> list[LabelledFace]:
-        """Each face with its surroundings, and with the mean shape for its points."""
-        least = np.where(self.clear, SMALLEST_SIDE, _SMALLEST_UNCLEAR_SIDE)
-        faces = []
-        for x, y, side in self.rois[self.rois[:, 2] > least]:
-            affine = Roi(complex(x, y), side).affine
-            image, corner = surroundings(self.image, affine, 2)
-            faces.append(LabelledFace(image, place(reference, affine) - corner))
-        return faces
+    def resized(self, factor: float) -> "Scene":
+        method = cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC
+        image = cv2.resize(self.image, None, None, factor, factor, method)
+        half = (0.5, 0.5, 0, 0)
+        return Scene(self.name, image, (self.faces + half) * (factor, factor, factor, 1) - half)
+
+    def overlaps(self, squares: Array) -> Array:
+        """(count, faces): the IoU of squares (count, 3), as centre and side, with each face."""
+        return iou(boxes_of(squares), boxes_of(self.faces))
 
 
-def load_scenes(data: Path) -> tuple[list[Scene], list[Scene]]:
-    """The training scenes and rooms, as those to train on and those set aside."""
-    labels = defaultdict(list)
-    with (data / "wider/train/boxes.csv").open() as file:
-        for name, *numbers in list(csv.reader(file))[1:]:
-            labels[name].append(numbers)
-    training: list[Scene] = []
-    aside: list[Scene] = []
-    for path in sorted([*data.glob("wider/train/*.jpg"), *data.glob("rooms/train/*.jpg")]):
-        rows = np.array(labels[path.name], float).reshape(-1, 5)
-        scene = Scene(read_grey(path), rows[:, :4], rows[:, 4] == 1)
-        (aside if is_set_aside(path.name) else training).append(scene)
-    return training, aside
+SceneGroups = Sequence[tuple[float, Sequence[Scene]]]
+"""Scenes, with the share of the draws that each lot gets."""
+
+
+def boxes_of(squares: Array) -> Array:
+    """x, y, width and height."""
+    sides = squares[:, 2:3]
+    return np.hstack([squares[:, :2] - sides / 2, sides, sides])
+
+
+def save_scenes(scenes: Iterable[Scene], folder: Path) -> None:
+    """Decoded and end to end, so that training maps them and decodes nothing."""
+    names, shapes, faces = [], [], []
+    with (folder / "pixels").open("wb") as file:
+        for scene in scenes:
+            small = scene.resized(min(1, _LONGEST_SIDE / max(scene.image.shape)))
+            file.write(small.image.tobytes())
+            names.append(scene.name)
+            shapes.append(small.image.shape)
+            faces.append(small.faces)
+    counts = list(map(len, faces))
+    np.savez(
+        folder / "index.npz", names=names, shapes=shapes, counts=counts, faces=np.vstack(faces)
+    )
+
+
+def load_scenes(folder: Path) -> list[Scene]:
+    index = dict(np.load(folder / "index.npz"))
+    pixels = np.asarray(np.memmap(folder / "pixels", mode="r"))
+    images = np.split(pixels, index["shapes"].prod(1).cumsum()[:-1])
+    faces = np.split(index["faces"], index["counts"].cumsum()[:-1])
+    return [
+        Scene(str(name), image.reshape(shape), own)
+        for name, image, shape, own in zip(
+            index["names"], images, index["shapes"], faces, strict=True
+        )
+    ]

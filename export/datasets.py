@@ -1,0 +1,148 @@
+"""Read each set as its publisher lays it out."""
+
+import csv
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+from scipy.io import loadmat
+
+from edge_shape.datasets.reading import read_points
+from edge_shape.datasets.sample import Sample
+from edge_shape.errors import InputError
+from edge_shape.runtime.geometry import Array, box_around
+from edge_shape.runtime.roi import Roi, nms
+from edge_shape.shapes import ibug
+from edge_shape.sources.pictures import read_picture
+from export.mediapipe import BlazeFace
+from export.scenes import CLEAR, UNCLEAR, UNKNOWN, Scene, boxes_of
+
+_UNLABELLED = np.full((ibug.POINT_COUNT, 2), np.nan)
+_FAIRFACE_BOX = 24, 40, 176, 176
+"""Its publisher has aligned every face, at a padding of 0.25."""
+_OPEN_COCO_LICENCES = 4, 7, 8
+"""CC BY, no known restrictions, and works of the US government."""
+_LAST_ANIMAL_CLASS = 398
+_SURE_SCORE, _LIKELY_SCORE = 0.7, 0.5
+_SMALLEST_SHAPE = 20
+"""The side in pixels of the smallest face in a scene that a teacher is asked to label."""
+
+
+def pictures_in(folder: Path, *patterns: str) -> list[Path]:
+    paths = sorted(path for pattern in patterns for path in folder.glob(pattern))
+    if not paths:
+        raise InputError(f"nothing matches {folder / patterns[0]}: see docs/data.md")
+    return paths
+
+
+def fairface(folder: Path) -> Iterator[Sample]:
+    for path in pictures_in(folder, "train/*.jpg"):
+        yield _sample(path, read_picture(path), _FAIRFACE_BOX, path.stem)
+
+
+def london_pictures(folder: Path) -> list[Path]:
+    """People whose number divides by five are test data."""
+    return [path for path in pictures_in(folder, "*/*_*.jpg") if int(path.name.split("_")[0]) % 5]
+
+
+def portraits(paths: Iterable[Path]) -> Iterator[Sample]:
+    """Pictures of one face each. Those whose names begin alike show one person."""
+    detector = BlazeFace()
+    for path in paths:
+        image = read_picture(path)
+        height, width = image.shape[:2]
+        found = detector(image, Roi(complex(width, height) / 2, 1.3 * width).affine)
+        box = boxes_of(found)[found[:, 3].argmax()] if len(found) else (0, 0, width, height)
+        yield _sample(path, image, box, path.stem.split("_")[0])
+
+
+def w300(folder: Path) -> Iterator[Sample]:
+    for path in pictures_in(folder, "afw/*.jpg", "helen/trainset/*.jpg", "lfpw/trainset/*.[jp]*g"):
+        (points,) = read_points(path.with_suffix(".pts"))
+        photo = path.stem if path.stem.startswith("image") else path.stem.rpartition("_")[0]
+        yield _sample(path, read_picture(path), box_around(points), photo, points)
+
+
+def faces_in(scenes: Iterable[Scene]) -> Iterator[Sample]:
+    for scene in scenes:
+        sides, kinds = scene.faces[:, 2:].T
+        for box in boxes_of(scene.faces[(kinds == CLEAR) & (sides >= _SMALLEST_SHAPE)]):
+            yield _sample(Path(scene.name), scene.image, box, scene.name)
+
+
+def wider(folder: Path) -> Iterator[Scene]:
+    labels = loadmat(folder / "wider_face_split/wider_face_train.mat")
+    fields = "file", "face_bbx", "blur_label", "occlusion_label", "invalid_label"
+    rows = {
+        name.item(): parts
+        for event in zip(*(labels[f"{field}_list"][:, 0] for field in fields), strict=True)
+        for name, *parts in zip(*(column[:, 0] for column in event), strict=True)
+    }
+    for path in pictures_in(folder, "WIDER_train/images/*/*.jpg"):
+        boxes, blur, occlusion, invalid = rows[path.stem]
+        kinds = np.where(invalid, UNKNOWN, np.where((blur > 1) | (occlusion > 1), UNCLEAR, CLEAR))
+        # Its boxes run from the hairline, and ours from the brows.
+        sides = np.sqrt(boxes[:, 2:].astype(float).prod(1).clip(1)) / 1.1
+        x, y = (boxes[:, :2] + boxes[:, 2:] / 2 - 0.5).T
+        faces = np.column_stack([x, y + 0.1 * sides, sides, kinds])
+        yield Scene(path.name, read_picture(path), faces)
+
+
+def houses(folder: Path) -> Iterator[Scene]:
+    for path in pictures_in(folder, "*.jpg"):
+        yield Scene(path.name, read_picture(path), np.empty((0, 4)))
+
+
+def coco(folder: Path) -> Iterator[Scene]:
+    """Faces are model-labelled, on the picture and on an enlargement of each person's head."""
+    labels = json.loads((folder / "annotations/person_keypoints_val2017.json").read_text())
+    people, detector = defaultdict(list), BlazeFace()
+    for person in labels["annotations"]:
+        people[person["image_id"]].append(person["bbox"])
+    for picture in labels["images"]:
+        if picture["license"] not in _OPEN_COCO_LICENCES or not people[picture["id"]]:
+            continue
+        image = read_picture(folder / "val2017" / picture["file_name"])
+        x, y, width, height = np.transpose(people[picture["id"]])
+        sides = np.maximum(width, 0.5 * height)
+        tops = np.column_stack([x + width / 2, y + 0.3 * np.minimum(sides, height), sides])
+        windows = [Roi(complex(x, y), 1.3 * side) for x, y, side in tops]
+        faces = _detected(detector, image, windows)
+        # Someone with no face found may still show one.
+        offsets = np.abs(faces[:, :2] - tops[:, None, :2]).max(2)
+        faceless = tops[~(offsets < 0.35 * sides[:, None]).any(1)]
+        unknown = np.column_stack([faceless * (1, 1, 0.7), np.full(len(faceless), UNKNOWN)])
+        yield Scene(picture["file_name"], image, np.vstack([faces, unknown]))
+
+
+def nips(folder: Path) -> Iterator[Scene]:
+    """Faces are model-labelled. In a picture of an animal, only a sure one may be a person's."""
+    detector = BlazeFace()
+    with (folder / "images.csv").open(encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            image = read_picture(folder / "images" / f"{row['ImageId']}.png")
+            faces = _detected(detector, image, [])
+            if int(row["TrueLabel"]) <= _LAST_ANIMAL_CLASS:
+                faces = faces[faces[:, 3] == CLEAR] * (1, 1, 1, UNKNOWN)
+            yield Scene(row["ImageId"], image, faces)
+
+
+def _detected(detector: BlazeFace, image: Array, windows: list[Roi]) -> Array:
+    """`Scene.faces`, from some windows, the whole picture and its quarters."""
+    height, width = image.shape[:2]
+    longer, places = max(height, width), (0.27, 0.73)
+    windows = [*windows, Roi(complex(width, height) / 2, longer)]
+    windows += [Roi(complex(x * width, y * height), 0.56 * longer) for x in places for y in places]
+    found = np.vstack([detector(image, window.affine) for window in windows])
+    found = found[nms([(complex(x, y), side) for x, y, side, _ in found], found[:, 3].tolist())]
+    found[:, 3] = np.digitize(found[:, 3], (_LIKELY_SCORE, _SURE_SCORE))
+    return found
+
+
+def _sample(
+    path: Path, image: Array, box: Iterable[float], group: str, points: Array = _UNLABELLED
+) -> Sample:
+    x, y, width, height = box
+    return Sample(path, points, group, (x, y, width, height), lambda: image)

@@ -1,0 +1,107 @@
+"""The shipped networks that read one face: the verifier and the refiner."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from edge_shape.runtime.geometry import Array
+from edge_shape.shapes.ibug import POINT_COUNT
+from edge_shape.training.kernel import blocks
+from export.examples import Window
+from export.layers import Convolution, as_array, evenly_lit
+from export.signals import PARTS
+
+USUAL_ERROR = 0.025
+"""In box sides."""
+_WIDTHS = 2 * POINT_COUNT, POINT_COUNT, 6, len(PARTS), len(PARTS), 1
+
+
+class Estimate(NamedTuple):
+    """Lengths are in the patch's own box sides."""
+
+    points: Tensor
+    log_errors: Tensor
+    axes: Tensor
+    signals: Tensor
+    visible_logits: Tensor
+    logits: Tensor
+
+
+class FaceNetwork(nn.Module):
+    """From a patch to features, and through a linear head, which KRR replaces, to an `Estimate`."""
+
+    window: Window
+    is_pretrained = False
+
+    def __init__(self, reference: Array, layers: list[Convolution]) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(*layers)
+        self.head = nn.Linear(layers[-1].out_channels, sum(_WIDTHS))
+        nn.init.normal_(self.head.weight, std=0.002)
+        nn.init.zeros_(self.head.bias)
+        usual = reference.ravel(), np.log(USUAL_ERROR), np.eye(3, 2).ravel(), 0.4, 2, 0
+        self.usual: Tensor
+        self.units: Tensor
+        for name, parts in {"usual": usual, "units": (0.02, 0.15, 0.05, 0.05, 0.4, 0.5)}.items():
+            row = np.concatenate([*map(np.broadcast_to, parts, _WIDTHS)])
+            self.register_buffer(name, torch.tensor(row, dtype=torch.float32))
+
+    def forward(self, patches: Array) -> Tensor:
+        """The flat answers for uint8 patches (batch, size, size, 3)."""
+        return self.answers(self.layers(evenly_lit(patches)))
+
+    def answers(self, features: Tensor) -> Tensor:
+        answers: Tensor = self.usual + self.units * self.head(features.flatten(1).float())
+        return answers
+
+    @torch.no_grad()
+    def apply_to(self, patches: Array) -> Array:
+        return np.concatenate([as_array(self(patches[rows])) for rows in blocks(patches, 128)])
+
+
+def split(answers: Tensor) -> Estimate:
+    points, log_errors, axes, signals, visible, logits = answers.split(list(_WIDTHS), dim=1)
+    points, axes = points.unflatten(1, (-1, 2)), axes.unflatten(1, (3, 2))
+    return Estimate(points, log_errors, axes, signals, visible, logits[:, 0])
+
+
+class VerifierNetwork(FaceNetwork):
+    """Sees a head and its surroundings, and says whether it is a face and where that is."""
+
+    window = Window(
+        size=32,
+        extent=2.0,
+        jitters=[(0.4, 0.055, 0.09, 7), (0.35, 0.11, 0.17, 14), (0.25, 0.1, 0.15, 45)],
+        sides=(8.5, 40),
+    )
+
+    def __init__(self, reference: Array) -> None:
+        layers = [
+            Convolution(3, 32, kernel=4, stride=2),
+            Convolution(32, 48, stride=2),
+            Convolution(48, 48),
+            Convolution(48, 64, stride=2),
+            Convolution(64, 64),
+            Convolution(64, 128, kernel=4, padded=False),
+        ]
+        super().__init__(reference, layers)
+
+
+class RefinerNetwork(FaceNetwork):
+    """Sees an aligned face, and says where each point is."""
+
+    window = Window(size=40, extent=1.4, jitters=[(0.8, 0.02, 0.03, 3), (0.2, 0.06, 0.08, 9)])
+
+    def __init__(self, reference: Array) -> None:
+        layers = [
+            Convolution(3, 24, kernel=4, stride=2),
+            Convolution(24, 48, stride=2),
+            Convolution(48, 48),
+            Convolution(48, 80, stride=2),
+            Convolution(80, 80),
+            Convolution(80, 160, stride=2, padded=False),
+            Convolution(160, 256, kernel=2, padded=False),
+        ]
+        super().__init__(reference, layers)

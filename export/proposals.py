@@ -1,0 +1,1 @@
+ProposalSampler = mine = None
