@@ -49,7 +49,6 @@ def _tracked(landmarker: Landmarker, frames: Sequence[Array]) -> list[Call]:
 def main() -> None:
     install_peers()
     import dlib
-
     from export.face_mesh import FaceMesh
 
     cv2.setNumThreads(1)
