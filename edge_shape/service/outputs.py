@@ -105,6 +105,9 @@ def _file_sinks(
     if len({follow_links(expand_home(name)) for name in names}) < len(names):
         raise ConfigError("the same output is given twice")
     frame_rate = settings.fps if settings.is_live else _frame_rate(settings, files)
+    weights = Weights.named(settings.weights or info.weights)
+    inputs = [*files, *filter(None, [settings.model, settings.boxes])]
+    inputs += [*weights.folder.glob("*.onnx"), weights.calibration_file]
     for name in names:
         yield output_sink(
             name,
@@ -112,10 +115,7 @@ def _file_sinks(
             live=settings.is_live,
             frame_rate=frame_rate,
             max_bytes=round(settings.max_file_mb * 10**6),
-            inputs=[
-                *files,
-                *filter(None, [settings.model or Weights.named().landmarks, settings.boxes]),
-            ],
+            inputs=inputs,
             content=content,
         )
 

@@ -40,7 +40,12 @@ BoxesOf = Callable[[Path, int], Sequence[Box]]
 
 class Pipeline:
     def __init__(self, settings: Settings, boxes: BoxesOf | None = None) -> None:
-        self.landmarker = Landmarker(settings.model)
+        self.landmarker = Landmarker(
+            settings.model,
+            weights=settings.weights,
+            min_score=settings.min_score,
+            any_roll=settings.any_roll,
+        )
         check_suits_model(settings, self.landmarker.info)
         self._settings, self._threads = settings, settings.threads or default_threads()
         self._boxes = (lambda *_: settings.box) if settings.box else boxes
@@ -158,7 +163,7 @@ class Pipeline:
         try:
             if self._boxes:
                 boxes = self._boxes(Path(frame.source), frame.index)
-                return Result(frame, self.landmarker.predict(image[:, :], boxes), frame_count=count)
+                return Result(frame, self.landmarker.predict(image, boxes), frame_count=count)
             self._check_in_view(image)
         except InputError as error:
             raise InputError(f"{frame.source}: {error}") from error

@@ -63,6 +63,9 @@ class Settings:
     model: Path | None = field(default=None, metadata=_option(
         SEARCH, values.path, "FILE",
         "a model from `edge-shape export`, in place of the bundled one"))
+    weights: str | Path | None = field(default=None, metadata=_option(
+        SEARCH, values.weights, "SET",
+        "research (the default), open, which anyone may ship, or a folder of your own"))
     region: Rectangle | None = field(default=None, metadata=_option(
         SEARCH, values.rectangle, "X,Y,W,H",
         "search this part only; results stay in the whole frame's pixels"))
@@ -75,6 +78,9 @@ class Settings:
     min_score: float | None = field(default=None, metadata=_option(
         SEARCH, values.number(float, 0, 1), "SCORE",
         "how sure a face must be, from 0 to 1: lower finds more faces and more false ones"))
+    any_roll: bool = field(default=False, metadata=_option(
+        SEARCH, values.flag, "",
+        "also find faces on their sides and upside down, at four times the search's cost"))
     max_age: float = field(default=2.0, metadata=_option(
         SEARCH, values.number(float, 0, 3600), "SECONDS",
         "how long a hidden person keeps their id and their visit (2)"))

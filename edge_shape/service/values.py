@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from edge_shape.files import expand_home
 from edge_shape.runtime.signals import FacingTarget
+from edge_shape.runtime.weights import BUNDLED
 from edge_shape.sources.urls import STREAM_SCHEMES, is_url
 
 Value = TypeVar("Value")
@@ -27,6 +28,11 @@ def text(value: object) -> str:
 
 def path(value: object) -> Path:
     return expand_home(text(value))
+
+
+def weights(value: object) -> str | Path:
+    """The name of a bundled set, or a folder."""
+    return text(value).lower() if text(value).lower() in BUNDLED else path(value)
 
 
 def flag(value: object) -> bool:

@@ -120,6 +120,8 @@ def test_paths_are_taken_from_the_configs_folder(load, tmp_path):
     settings = load('source = "."\nmodel = "a.onnx"\noutput = ["out/", "/x.csv"]')
     assert Path(settings.source[0]) == tmp_path
     assert settings.model == tmp_path / "a.onnx"
+    assert load('camera = true\nweights = "mine"').weights == tmp_path / "mine"
+    assert load('camera = true\nweights = "Open"').weights == "open"
     assert settings.output == (f"{tmp_path}/out/", "/x.csv")
 
 
