@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 
 _LEAST_TOKEN_LENGTH = 16
 _WAIT_SECONDS = 1.0
-_FAREWELL_SECONDS = 0.25
+_FAREWELL_SECONDS = 0.15
 _STILL_SECONDS = 2.0
 _LARGEST_SIDE = 1920
 _JPEG_QUALITY = 88
@@ -85,6 +85,7 @@ class PreviewSink(Sink):
         # Not from 0, or a page left open from another run could take a new frame for its own.
         self._serial = secrets.randbits(32)
         self._asked_at = -math.inf
+        self._has_told_of_stop = threading.Event()
 
     def open(self, stack: ExitStack) -> None:
         routes = {"/": lambda _: page_file("index.html"), "/frame": self._frame}
@@ -146,7 +147,8 @@ class PreviewSink(Sink):
             self._source.has_stopped = True
             self._changed.notify_all()
         if time.monotonic() - self._asked_at < 2 * _WAIT_SECONDS:
-            time.sleep(_FAREWELL_SECONDS)
+            self._has_told_of_stop.wait(_WAIT_SECONDS)
+            time.sleep(_FAREWELL_SECONDS)  # for the reply to go out, and for other viewers
 
     def _link_hint(self) -> str:
         if self._url_file:
@@ -163,9 +165,12 @@ class PreviewSink(Sink):
             return source.newest is not None and str(self._serial) != query.get("after")
 
         with self._changed:
-            self._asked_at = time.monotonic()
+            if "after" in query:  # a page that will ask again
+                self._asked_at = time.monotonic()
             self._changed.wait_for(lambda: is_new() or source.has_stopped, _WAIT_SECONDS)
             result, has_frame = source.newest, is_new()
+            if source.has_stopped:
+                self._has_told_of_stop.set()
             is_still = source.is_picture or source.has_ended
             state = {
                 "serial": self._serial,

@@ -42,9 +42,12 @@ class SourceMonitor:
 
     @property
     def frame_rate(self) -> float | None:
-        if self.is_picture or len(self._arrivals) < 2:
+        times = self._arrivals
+        if self.is_picture or not times:
             return None
-        return (len(self._arrivals) - 1) / (self._arrivals[-1] - self._arrivals[0])
+        seconds = times[-1] - times[0]
+        # A stream starts with a burst of frames, which says nothing of its rate.
+        return (len(times) - 1) / seconds if seconds > 1 or len(times) == times.maxlen else None
 
     def status(self, now: float) -> Status:
         if self.has_stopped:
@@ -70,4 +73,4 @@ class SourceMonitor:
     def _interval(self) -> float:
         """The usual time between frames, which one stall does not change."""
         gaps = [later - earlier for earlier, later in pairwise(self._arrivals)]
-        return median_high(gaps[-5:]) if gaps else self._first_interval
+        return median_high(gaps[-5:]) if len(gaps) >= 5 else self._first_interval

@@ -12,11 +12,18 @@ def live(make_frame):
 @pytest.mark.parametrize(("interval", "fps"), [(1 / 30, None), (2, None), (4, None), (10, 0.1)])
 def test_a_slow_source_is_live_between_its_frames_until_it_stalls(live, interval, fps):
     source = SourceMonitor(fps)
-    for index in range(10):
+    for index in range(40):
         source.arrive(live, index * interval)
         assert source.status((index + 1.2) * interval).kind == "live"
     assert source.frame_rate == pytest.approx(1 / interval)
-    assert source.status(12 * interval + 3).kind == "stalled"
+    assert source.status(42 * interval + 3).kind == "stalled"
+
+
+def test_a_streams_opening_burst_is_not_taken_for_its_rate(live):
+    source = SourceMonitor()
+    for now in (0, 0.001, 0.002):
+        source.arrive(live, now)
+    assert (source.status(4).kind, source.frame_rate) == ("live", None)
 
 
 def test_one_stall_does_not_hide_the_next(live):
@@ -31,9 +38,9 @@ def test_an_absence_does_not_count_in_the_frame_rate(live):
     source.arrive(live, 0)
     source.away = "the camera is busy"
     assert source.status(1).kind == "away"
-    for now in (60, 60.1):
+    for now in (60, 62):
         source.arrive(live, now)
-    assert (source.status(60.2).kind, source.frame_rate) == ("live", pytest.approx(10))
+    assert (source.status(63).kind, source.frame_rate) == ("live", 0.5)
 
 
 @pytest.mark.parametrize(
