@@ -1,7 +1,9 @@
 """`edge-shape inspect`."""
 
 import json
+import os
 import textwrap
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +11,7 @@ import typer
 
 from edge_shape.errors import OutputError, printable
 
+_SHEET = "contact-sheet.png"
 _SHOWN_NOTES = 5
 
 
@@ -17,8 +20,9 @@ def command(
         list[Path], typer.Argument(help="Label files, or folders of labelled pictures.")
     ],
     output: Annotated[
-        Path, typer.Option("--output", "-o", help="Where the contact sheet goes.")
-    ] = Path("contact-sheet.png"),
+        Path | None,
+        typer.Option("--output", "-o", help="Where the contact sheet goes.", show_default=_SHEET),
+    ] = None,
     worst: Annotated[int, typer.Option(min=0, max=600, help="How many labels to list.")] = 6,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
@@ -31,6 +35,7 @@ def command(
     from edge_shape.files import refuse_to_overwrite
     from edge_shape.sinks.pictures import save_picture
 
+    output = output or _free_name()
     if not is_picture(output):
         raise OutputError(f"{output}: the contact sheet needs a name like sheet.png or sheet.jpg")
     dataset = check_dataset(*data)
@@ -50,6 +55,15 @@ def command(
         if notes:
             typer.echo("\n  ".join(["\nNotes", *abridge(notes, _SHOWN_NOTES)]))
     dataset.findings.raise_faults()
+
+
+def _free_name() -> Path:
+    """A name that the user did not choose may replace only an earlier sheet of ours."""
+    from edge_shape.sinks.pictures import is_signed
+
+    first = Path(_SHEET)
+    names = (first.with_stem(f"{first.stem}-{n}") if n > 1 else first for n in count(1))
+    return next(name for name in names if not os.path.lexists(name) or is_signed(name))
 
 
 def _print_summary(summary: dict[str, Any]) -> None:

@@ -35,7 +35,9 @@ from edge_shape.datasets.reading import check_dataset
 from edge_shape.datasets.sample import Sample
 from edge_shape.errors import InputError, OutputError
 from edge_shape.files import replacing
+from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.model_info import ModelInfo
+from edge_shape.sinks.pictures import encode_picture
 
 _ONE_FILE = {
     "dlib": (".xml", imglab.dumps),
@@ -55,7 +57,7 @@ class Destination(ABC):
         self._spellings = Counter(_key(picture.with_suffix("")) for picture in pictures)
 
     @abstractmethod
-    def frame_path(self, video: str, index: int) -> Path:
+    def _frame_path(self, video: str, index: int) -> Path:
         """Where a picked frame is saved."""
 
     @abstractmethod
@@ -65,9 +67,15 @@ class Destination(ABC):
     def has_label(self, picture: Path) -> bool:
         return False
 
+    def save_frame(self, video: str, index: int, image: Array) -> Path:
+        """Unsigned: once it is labelled it is the user's, and no later command may replace it."""
+        path = self._frame_path(video, index)
+        _write_new(path, encode_picture(image, path))
+        return path
+
     def saved_frames(self, video: str) -> set[int]:
         """The frames whose pictures or labels are there already."""
-        example = self.frame_path(video, 0)
+        example = self._frame_path(video, 0)
         start = re.escape(example.stem.rstrip("0"))
         pattern = re.compile(rf"{start}(\d{{1,9}})[._].*", re.IGNORECASE)
         files = files_under(example.parent, 0, if_readable=True)
@@ -121,7 +129,7 @@ def choose_destination(
 
 
 class _OneFile(Destination):
-    def frame_path(self, video: str, index: int) -> Path:
+    def _frame_path(self, video: str, index: int) -> Path:
         return self.path.parent / frame_name(video, index)
 
     def write(self, found: Iterable[LabelledPicture], info: ModelInfo) -> None:
@@ -141,7 +149,7 @@ class _OneFile(Destination):
 
 
 class _PtsFolder(Destination):
-    def frame_path(self, video: str, index: int) -> Path:
+    def _frame_path(self, video: str, index: int) -> Path:
         return self.path / frame_name(video, index)
 
     def has_label(self, picture: Path) -> bool:
@@ -193,7 +201,7 @@ class _YoloFolder(Destination):
         super().__init__("yolo", settings.parent, root, pictures)
         self._settings, self._images = settings, self.path.resolve() / "images"
 
-    def frame_path(self, video: str, index: int) -> Path:
+    def _frame_path(self, video: str, index: int) -> Path:
         return self._images / "train" / frame_name(video, index)
 
     def has_label(self, picture: Path) -> bool:
@@ -222,7 +230,7 @@ class _YoloFolder(Destination):
 
 
 class _DeepLabCutProject(Destination):
-    def frame_path(self, video: str, index: int) -> Path:
+    def _frame_path(self, video: str, index: int) -> Path:
         return self._data / video / f"img{index:04}.png"
 
     def has_label(self, picture: Path) -> bool:
@@ -301,7 +309,8 @@ def _refuse_existing(path: Path) -> None:
         raise OutputError(f"{path} exists, and labels are never overwritten: choose another name")
 
 
-def _write_new(path: Path, text: str) -> None:
+def _write_new(path: Path, content: str | bytes) -> None:
+    data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
     with replacing(path) as unfinished:
-        unfinished.write_text(text, encoding="utf-8", errors="surrogateescape")
+        unfinished.write_bytes(data)
         _refuse_existing(path)

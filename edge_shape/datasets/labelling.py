@@ -18,7 +18,6 @@ from edge_shape.datasets.sample import Sample
 from edge_shape.errors import InputError
 from edge_shape.runtime.face import Box, Face
 from edge_shape.runtime.landmarker import Landmarker
-from edge_shape.sinks.pictures import save_picture
 from edge_shape.sources.folders import is_picture, list_files
 from edge_shape.sources.pictures import read_header, read_picture
 
@@ -77,7 +76,7 @@ class Labelling:
             taken |= self.destination.saved_frames(name)
             drafts, faults = picker.from_video(video, count, taken, progress)
             for index, image in read_frames(video, drafts) if drafts else []:
-                save_picture(image, path := self.destination.frame_path(name, index))
+                path = self.destination.save_frame(name, index, image)
                 self.tally.picked += 1
                 shapes = [(face.points, _box(landmarker, face)) for face in drafts[index]]
                 yield LabelledPicture(str(path), (image.shape[1], image.shape[0]), shapes)

@@ -81,10 +81,6 @@ def from_text(cell: str) -> str:
     return re.sub(r"^'(?=\s*[=+@-])", "", cell)
 
 
-def as_text(text: str) -> str:
-    return re.sub(r"^(?=\s*[=+@-])", "'", text)
-
-
 def _rows(lines: list[str], separator: str) -> Iterator[tuple[int, Row]]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:

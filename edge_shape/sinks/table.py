@@ -66,11 +66,13 @@ def event_table(zones: Iterable[str]) -> TextFormat:
     return TextFormat(rows, _cells(columns) + b"\n")
 
 
+def as_text(cell: str) -> str:
+    """With an apostrophe before it, if a spreadsheet would run it as a formula."""
+    return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell
+
+
 def _cells(values: Iterable[object]) -> bytes:
-    """Part of a row, with an apostrophe before any text that a spreadsheet would run."""
+    """Part of a row."""
     text = io.StringIO()
-    csv.writer(text).writerow(
-        f"'{it}" if isinstance(it, str) and it.lstrip().startswith(_FORMULA_STARTS) else it
-        for it in values
-    )
+    csv.writer(text).writerow(as_text(it) if isinstance(it, str) else it for it in values)
     return text.getvalue().removesuffix("\r\n").encode(errors="backslashreplace")

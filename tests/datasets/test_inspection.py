@@ -39,10 +39,12 @@ def test_lone_points_and_points_never_labelled_are_inspected(spotted, write_tabl
 
 
 def test_the_command_summarises_and_draws(cli, spotted, write_table, tmp_path):
+    (tmp_path / "contact-sheet.png").write_text("the user's own")
     result = cli("inspect", write_table(spotted), cwd=tmp_path)
+    assert (tmp_path / "contact-sheet.png").read_text() == "the user's own"
     assert result.stdout.split()[:2] == ["samples", "16"]
     assert "Most likely to be wrong" in result.stdout
-    assert cv2.imread(str(tmp_path / "contact-sheet.png")).std() > 10
+    assert cv2.imread(str(tmp_path / "contact-sheet-2.png")).std() > 10
 
 
 def test_the_command_reports_faults_beside_the_rest(cli, spotted, write_table, tmp_path):

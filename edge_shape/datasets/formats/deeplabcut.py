@@ -28,7 +28,6 @@ from edge_shape.datasets.picture_search import as_path
 from edge_shape.datasets.spreadsheet import (
     Row,
     Sheet,
-    as_text,
     check_length,
     find_sheet,
     from_text,
@@ -36,6 +35,7 @@ from edge_shape.datasets.spreadsheet import (
     refuse_thousands,
 )
 from edge_shape.errors import InputError
+from edge_shape.sinks.table import as_text
 
 FOLDER = "labeled-data"
 _SCORER = "edge-shape"
