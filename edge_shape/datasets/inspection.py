@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from edge_shape.datasets.findings import Finding
+from edge_shape.datasets.findings import Remark
 from edge_shape.datasets.outliers import Outlier, OutlierSearch
 from edge_shape.datasets.parallel import Progress, in_parallel, no_progress
 from edge_shape.datasets.reading import Dataset
@@ -129,7 +129,7 @@ class Inspection:
         return canvas
 
 
-def as_records(findings: Iterable[Finding]) -> list[dict[str, str]]:
+def as_records(findings: Iterable[Remark]) -> list[dict[str, str]]:
     return [finding._asdict() for finding in findings]
 
 

@@ -84,9 +84,8 @@ class OutlierSearch:
 
 def _align(shapes: Array) -> tuple[Array, Array]:
     """The mean shape, and its similarity fit (count, 3, 2) to each shape: NaN on a lone point."""
-    usable, labelled = shape_size(shapes) > 0, ~np.isnan(shapes).all((0, 2))
-    mean = np.where(labelled[:, None], 0.0, np.full(shapes.shape[1:], np.nan))
-    affines = np.full((len(shapes), 3, 2), np.nan)
+    usable = shape_size(shapes) > 0
+    mean, affines = np.fmin.reduce(shapes) * 0, np.full((len(shapes), 3, 2), np.nan)
     if usable.any():
         labelled = ~np.isnan(shapes[usable]).all((0, 2))
         mean[labelled] = np.nan_to_num(mean_shape(shapes[usable][:, labelled]))
@@ -101,8 +100,9 @@ def _out_of_fold_residuals(aligned: Array) -> Array:
     The prediction is a Gaussian's, fitted to other shapes so that no fault explains itself.
     """
     count, n, _ = aligned.shape
-    usual = np.ma.median(np.ma.masked_invalid(aligned), axis=0).filled(0)
-    deviations = np.nan_to_num(aligned - usual).reshape(count, 2 * n)
+    # The median, since a mean would be moved by the very faults that are being looked for.
+    median = np.nanmedian(np.where(np.isnan(aligned).all(0), 0, aligned), axis=0)
+    deviations = np.nan_to_num(aligned - median).reshape(count, 2 * n)
     missing = np.isnan(aligned).reshape(count, 2 * n)
     # Nor may one gross fault pass for a usual way to vary, and hide another like it.
     lengths = np.linalg.norm(deviations, axis=1, keepdims=True) + 1e-9

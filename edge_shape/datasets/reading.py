@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_shape.datasets.findings import Finding, Findings
+from edge_shape.datasets.findings import Findings, Remark
 from edge_shape.datasets.formats import READERS, deeplabcut, read_labels, yolo
 from edge_shape.datasets.frames import place_in_video
 from edge_shape.datasets.label import LAYOUTS_READ, Label, NotLabelsError, Size
@@ -92,7 +92,7 @@ def _read_source(path: Path, findings: Findings) -> _Source:
     if path.suffix.lower() in yolo.YAML_SUFFIXES and path.is_file():
         path = path.parent  # YOLO's data.yaml and DeepLabCut's config.yaml stand for their folders.
     files = _files_of(path, findings) if path.is_dir() else [path]
-    faults, labels, others = len(findings.faults), {}, []
+    faults, labels, others = len(findings.faults), dict[Label, Path](), []
     for file in files:
         if file.suffix.lower() not in READERS and file != path:
             continue
@@ -100,7 +100,7 @@ def _read_source(path: Path, findings: Findings) -> _Source:
             try:
                 labels |= dict.fromkeys(read_labels(file, findings), file)
             except NotLabelsError as error:
-                others.append(Finding(str(file), str(error)))
+                others.append(Remark(str(file), str(error)))
     for label in [label for label in labels if np.isnan(label.points).all()]:
         findings.note(label.where, "left out because no point is marked")
         del labels[label]

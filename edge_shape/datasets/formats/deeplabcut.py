@@ -95,10 +95,9 @@ def _picture_folder(file: Path, name: str) -> Path | None:
 
 def _animals(levels: dict[str, Row]) -> dict[str, Parts]:
     count = len(levels["coords"])
-    # A spreadsheet's merged cells leave blanks.
     owners, names = (
-        list(accumulate([*row, *[""] * count][:count], lambda last, cell: cell or last))
-        for row in (levels.get("individuals", []), levels["bodyparts"])
+        _filled(levels.get("individuals", []), count),
+        _filled(levels["bodyparts"], count),
     )
     animals: dict[str, Parts] = defaultdict(lambda: defaultdict(dict))
     for column, axis in enumerate(map(str.lower, levels["coords"])):
@@ -107,6 +106,12 @@ def _animals(levels: dict[str, Row]) -> dict[str, Parts]:
             if part.setdefault(axis, column) != column:
                 raise InputError(f"two points have one name: {names[column]}")
     return animals
+
+
+def _filled(row: Row, count: int) -> Row:
+    """A spreadsheet's merged cells leave blanks, which mean the cell before."""
+    cells = [*row, *[""] * count][:count]
+    return list(accumulate(cells, lambda last, cell: cell or last))
 
 
 def _labels(where: str, picture: PurePosixPath, row: Row, animals: dict[str, Parts]) -> list[Label]:

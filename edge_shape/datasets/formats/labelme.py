@@ -24,7 +24,8 @@ class _Mark(NamedTuple):
 
 
 def read(document: dict[str, Any], path: Path, findings: Findings) -> Iterator[Label]:
-    groups, boxes, others = defaultdict(list), list[tuple[object, Box]](), Counter[str]()
+    groups: dict[object, list[_Mark]] = defaultdict(list)
+    boxes, others = list[tuple[object, Box]](), Counter[str]()
     with parsing.laid_out_as("LabelMe"):
         for shape in document["shapes"]:
             kind = parsing.folded(shape.get("shape_type") or "polygon").strip()
