@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from edge_shape.cli.options import WeightsOption
+
 Format = Literal["pts", "dlib", "coco", "cvat", "dlc", "yolo"]
 
 _OUTPUT = "A folder, or a .xml (dlib), .json (COCO), .csv (DeepLabCut) or .yaml (YOLO-pose)."
@@ -19,6 +21,7 @@ def command(
         typer.Option("--format", help="A new folder gets pts, or dlc for an object in a video."),
     ] = None,
     model: Annotated[Path | None, typer.Option(help="In place of the bundled model.")] = None,
+    weights: WeightsOption = None,
     frames: Annotated[
         int,
         typer.Option(
@@ -40,7 +43,7 @@ def command(
     from edge_shape.datasets.labelling import Labelling
     from edge_shape.runtime.landmarker import Landmarker
 
-    landmarker = Landmarker(model)
+    landmarker = Landmarker(model, weights=weights)
     labelling = Labelling(inputs, output, format_name, kind=landmarker.info.kind)
     samples = read_dataset(*labelled) if labelled else []
     with Progress() as progress:

@@ -11,8 +11,8 @@ import numpy as np
 
 from edge_shape.datasets.appearance import WINDOW_AREA, mean_ncc, windows_at
 from edge_shape.datasets.sample import Sample
-from edge_shape.runtime.geometry import Array, invert, transform_points
-from edge_shape.shapes.completion import fit_known, mean_shape
+from edge_shape.runtime.geometry import Array, fit_similarity, invert, transform_points
+from edge_shape.shapes.completion import mean_shape
 from edge_shape.shapes.measures import shape_size
 
 WORTH_A_LOOK = 4
@@ -89,7 +89,7 @@ def _align(shapes: Array) -> tuple[Array, Array]:
     if usable.any():
         labelled = ~np.isnan(shapes[usable]).all((0, 2))
         mean[labelled] = np.nan_to_num(mean_shape(shapes[usable][:, labelled]))
-        affines[usable] = fit_known(mean, shapes[usable])
+        affines[usable] = fit_similarity(mean, shapes[usable])
     affines[~(np.abs(affines[:, 0]).sum(1) > 0)] = np.nan
     return mean, affines
 

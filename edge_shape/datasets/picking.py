@@ -17,12 +17,11 @@ from edge_shape.datasets.sample import Sample, with_images
 from edge_shape.errors import InputError
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.frame import Frame
-from edge_shape.runtime.geometry import Array
+from edge_shape.runtime.geometry import Array, fit_similarity
 from edge_shape.runtime.landmarker import Landmarker
-from edge_shape.runtime.patches import cut_patch, to_grey
+from edge_shape.runtime.patches import cut_patch
 from edge_shape.runtime.picture import Picture
 from edge_shape.runtime.tracking.tracker import Tracker
-from edge_shape.shapes.completion import fit_known
 from edge_shape.shapes.measures import shape_size
 from edge_shape.sources.video import Video
 
@@ -134,8 +133,8 @@ class FramePicker:
 
     def _describe(self, image: Picture, points: Array) -> Array:
         """The patch, of length 1 with its mean taken out."""
-        patch = cut_patch(image, fit_known(self._reference, points), 2 * _SIDE, _EXTENT)
-        small = cv2.resize(to_grey(patch), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+        patch = cut_patch(image, fit_similarity(self._reference, points), 2 * _SIDE, _EXTENT)
+        small = cv2.resize(patch, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
         values = small.ravel().astype(np.float32)
         values -= values.mean()
         descriptor: Array = values / (np.linalg.norm(values) + 1)
