@@ -16,7 +16,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
-from itertools import accumulate, takewhile
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -110,8 +110,10 @@ def _animals(levels: dict[str, Row]) -> dict[str, Parts]:
 
 def _filled(row: Row, count: int) -> Row:
     """A spreadsheet's merged cells leave blanks, which mean the cell before."""
-    cells = [*row, *[""] * count][:count]
-    return list(accumulate(cells, lambda last, cell: cell or last))
+    cells = [""]
+    for cell in [*row, *[""] * count][:count]:
+        cells.append(cell or cells[-1])
+    return cells[1:]
 
 
 def _labels(where: str, picture: PurePosixPath, row: Row, animals: dict[str, Parts]) -> list[Label]:
