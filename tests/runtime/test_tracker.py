@@ -1,8 +1,14 @@
+import itertools
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
 
 from edge_shape import Tracker
+from edge_shape.runtime.picture import Yuv420
+from edge_shape.runtime.tracking import tracker as tracker_module
+from edge_shape.runtime.tracking.settings import TrackerSettings
 
 
 @pytest.fixture
@@ -161,3 +167,145 @@ def test_a_signer_is_one_face(landmarker, data, name):
     while (frame := video.read()[1]) is not None:
         counts.append(len(tracker.update(frame, video.get(cv2.CAP_PROP_POS_MSEC) / 1000)))
     assert counts.count(1) >= 0.9 * len(counts) > 0
+
+
+@pytest.mark.parametrize("level", [0, 255])
+def test_an_id_survives_one_blank_frame(play, actors, level):
+    def flash(index, canvas):
+        actors[0].paste(canvas, 100 + 2 * index, 120)
+        if index == 8:
+            canvas[:] = level
+
+    assert ids(play(flash, 14)) == [[1]] * 8 + [[]] + [[1]] * 5
+
+
+def test_an_id_survives_a_glitch_that_looks_like_a_cut(play, actors, room):
+    def glitch(index, canvas):
+        actors[0].paste(canvas, 100, 120)
+        if index == 4:
+            canvas[:] = room(seed=1)
+
+    assert ids(play(glitch, 8)) == [[1]] * 4 + [[]] + [[1]] * 3
+
+
+def test_walkers_keep_their_ids_at_three_frames_a_second(play, actors, error):
+    def walk(index, canvas):
+        return [
+            actors[0].paste(canvas, 30 + 50 * index, 100, 8 + index),
+            actors[1].paste(canvas, 290 - 50 * index, 150, 10),
+        ]
+
+    for faces, truths in play(walk, 6, rate=3):
+        assert [face.id for face in faces] == [1, 2]
+        assert max(map(error, faces, truths)) < 12
+
+
+@pytest.mark.parametrize(("second", "expected"), [(0, 1), (1, 2)])
+def test_whoever_takes_a_place_a_second_later_keeps_the_id_only_if_the_same(
+    play, actors, second, expected
+):
+    def swap(index, canvas):
+        if not 3 <= index < 13:
+            actors[second if index > 3 else 0].paste(canvas, 160, 120, 10 + index / 10, index / 2)
+
+    assert ids(play(swap, 19, rate=10))[-1] == [expected]
+
+
+@pytest.mark.parametrize(("max_age", "expected"), [(0.5, 2), (4, 1)])
+def test_max_age_is_how_long_an_id_is_kept(play, actors, max_age, expected):
+    def hide(index, canvas):
+        if not 2 <= index < 11:
+            actors[0].paste(canvas, 160, 120)
+
+    assert ids(play(hide, 13, rate=3, max_age=max_age))[-1] == [expected]
+
+
+def test_min_score_is_what_starts_a_track(landmarker, actors, room):
+    actors[0].paste(frame := room(), 160, 120)
+    score = landmarker.predict(frame)[0].score
+    assert len(Tracker(landmarker, min_score=score - 0.02).update(frame, 0)) == 1
+    assert not Tracker(landmarker, min_score=1).update(frame, 0)
+
+
+def test_a_doubtful_face_gets_an_id_only_if_it_is_detected_again(play, actors):
+    def blink_then_stay(index, canvas):
+        if index == 0 or index >= 10:
+            actors[0].paste(canvas, 160, 120)
+
+    seen = ids(play(blink_then_stay, 27, settings=TrackerSettings(instant_score=2)))
+    assert not any(seen[:12])
+    assert seen[-1] == [1]
+
+
+@pytest.mark.parametrize(
+    "options", [{"smooth": -1}, {"smooth": "no"}, {"min_score": 80}, {"max_age": np.nan}]
+)
+def test_bad_options_are_named(landmarker, options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        Tracker(landmarker, **options)
+
+
+def test_planes_give_what_their_bgr_gives(landmarker, actors, room, error):
+    trackers = Tracker(landmarker), Tracker(landmarker)
+    for index in range(20):
+        frame = room()
+        if index > 2:
+            actors[0].paste(frame, 100 + index, 120)
+        y, *chroma = cv2.split(cv2.cvtColor(frame, cv2.COLOR_BGR2YCrCb))
+        v, u = (cv2.resize(plane, (160, 120), interpolation=cv2.INTER_AREA) for plane in chroma)
+        planes = Yuv420(y, u, v)
+        faces = [
+            it.update(picture, index / 30)
+            for it, picture in zip(trackers, (planes, planes[:, :]), strict=True)
+        ]
+    (first,), (second,) = faces
+    assert error(first, second.points) < 1.5
+
+
+def test_a_glint_does_not_change_the_scale_of_deep_frames(landmarker, actors, room, error):
+    tracker = Tracker(landmarker)
+    for index in range(10):
+        truth = actors[0].paste(frame := room(), 160, 120)
+        deep = frame[..., 1].astype(np.uint16) * 4
+        deep[:6, :6] = 65535 * (index % 3 == 2)
+        (face,) = tracker.update(deep, index / 30)
+        assert face.id == 1
+        assert error(face, truth) < 10
+
+
+def test_only_what_has_changed_is_searched(play, actors, landmarker, monkeypatch):
+    areas, propose = [], landmarker.finder.detector.propose
+
+    def count(image, tiles, *rest):
+        areas.append(sum((it.bottom - it.top) * (it.right - it.left) for it in tiles))
+        return propose(image, tiles, *rest)
+
+    monkeypatch.setattr(landmarker.finder.detector, "propose", count)
+    settings = TrackerSettings(rescan_seconds=1e9)
+    play(lambda index, canvas: actors[0].paste(canvas, 60 + index, 60), 45, settings=settings)
+    whole, *parts = areas
+    # Three rounds, and the one region that the rescan begins with.
+    assert sum(parts) < 0.5 * whole
+
+
+def test_dropped_frames_cut_the_work_and_keep_the_faces(
+    landmarker, actors, room, error, monkeypatch
+):
+    clock, fits, follow = itertools.count(0, 0.03), [], landmarker.finder.follow
+    monkeypatch.setattr(tracker_module, "time", SimpleNamespace(perf_counter=lambda: next(clock)))
+    monkeypatch.setattr(
+        landmarker.finder, "follow", lambda *given: fits.append(len(given[1])) or follow(*given)
+    )
+    tracker, notes = Tracker(landmarker), []
+    for index in range(130):
+        if index == 100:
+            fits.clear()
+        frame = room()
+        truths = [actors[it].paste(frame, 40 + index, 60 + 100 * it) for it in (0, 1)]
+        faces = tracker.update(frame, index / 30, dropped=index)
+        notes.append(tracker.economy)
+        assert [face.id for face in faces] == [1, 2]
+        assert max(min(error(face, truth) for truth in truths) for face in faces) < 12
+    assert notes[0] is None
+    assert "every third frame" in notes[-1]
+    assert sum(fits) == 2 * 30 / 3

@@ -20,8 +20,8 @@ _Samples = tuple[float, dict[int | None, Array]]
 """A frame's time, and each id's points, pose and signals in one row."""
 
 _REACH_SECONDS, _MOST_FRAMES = 0.25, 16
-_RANGE = 3.0
-"""A pair whose mean is this many standard deviations of noise away has half the weight."""
+_RANGE = 2.0
+"""A pair that departs by this many standard deviations of noise has half the weight."""
 _MEDIAN_THIRD_DIFFERENCE = 0.6745 * 20**0.5
 """Of white noise with a standard deviation of 1."""
 
@@ -70,7 +70,7 @@ def _smoothed(
     future: Sequence[_Samples],
     strength: float,
 ) -> Face:
-    """A bilateral filter in time, over pairs of frames as far before this one as after it.
+    """A Savitzky-Golay filter with an adaptive window, over pairs of frames round this one.
 
     Each pair is interpolated to the present, so steady movement is left exactly as it is.
     """
@@ -89,15 +89,39 @@ def _smoothed(
     window = np.array([*reversed(before), row, *after]) - row
     # An unknown signal, which is NaN, then counts as unchanged.
     window[np.isnan(window)] = 0
-    noise = np.concatenate([POINT_NOISE_CEILING * face.errors.repeat(2), NOISE_CEILINGS])
-    if count > 1:
-        thirds = np.sort(np.abs(np.diff(window, 3, axis=0)), axis=0)
-        noise = np.minimum(noise, thirds[count - 1] / _MEDIAN_THIRD_DIFFERENCE)
+    noise = _noise_of(window, face)
     starts, ends = window[count - 1 :: -1], window[count + 1 :]
     offsets = starts + (ends - starts) * shares
-    surprise = np.square(offsets / (_RANGE * strength * noise + 1e-6))
-    taper = 1 - np.arange(1, count + 1)[:, None] / (count + 2)
-    weights = 2 * taper / (1 + np.square(surprise))
+    weights = _weights(offsets, _RANGE * strength * noise + 1e-6)
     row = row + (weights * offsets).sum(0) / (1 + weights.sum(0))
     points = row[: face.points.size].astype(np.float32).reshape(-1, 2)
     return with_numbers(face, points, row[face.points.size :].tolist(), face.id)
+
+
+def _noise_of(window: Array, face: Face) -> Array:
+    """Each channel's standard deviation, from the median of its third differences."""
+    ceilings = np.concatenate([POINT_NOISE_CEILING * face.errors.repeat(2) + 1e-6, NOISE_CEILINGS])
+    if len(window) < 4:
+        return ceilings
+    thirds = np.sort(np.abs(np.diff(window, 3, axis=0)), axis=0)
+    shares = thirds[len(thirds) // 2] / _MEDIAN_THIRD_DIFFERENCE / ceilings
+    # The points share one figure, since a blink or a word fills much of so short a window.
+    points = shares[: face.points.size]
+    points[:] = np.sort(points)[len(points) // 2]
+    noise: Array = ceilings * np.minimum(shares, 1)
+    return noise
+
+
+def _weights(offsets: Array, tolerances: Array) -> Array:
+    """Of each pair (pairs, channels), nearest first, where the present frame's is 1."""
+    distances = np.arange(1, len(offsets) + 1)[:, None]
+    # A pair is judged against the mean of the frames inside it, and an odd one ends the window.
+    inside = 2 * distances - 1
+    departures = offsets - 2 * (offsets.cumsum(0) - offsets) / inside
+    surprise = np.square(departures / tolerances) / (0.5 + 1 / inside)
+    taper = 1 - inside / (2 * len(offsets) + 3)
+    weights: Array = 2 * taper * np.minimum.accumulate(1 / (1 + np.square(surprise)))
+    # These give the top of a fitted parabola, where a mean would flatten every peak.
+    squares = np.square(distances)
+    weights *= 1 - squares * (weights * squares).sum(0) / ((weights * squares**2).sum(0) + 1)
+    return weights

@@ -1,102 +1,88 @@
-"""Watch a video for change: cuts, and the tiles where a new face may have appeared."""
+"""Look for what is not being followed, a little in each frame."""
 
-import math
+from collections.abc import Callable, Sequence
 
-import cv2
+from edge_shape.runtime.detection.finder import Detection, Finder
+from edge_shape.runtime.picture import Picture
+from edge_shape.runtime.roi import Roi
+from edge_shape.runtime.tracking.association import apart_from
+from edge_shape.runtime.tracking.changes import Region, RoundRobin, regions_of
+from edge_shape.runtime.tracking.settings import TrackerSettings
 
-from edge_shape.runtime.detection.detector import Tile, tiles_of, tiles_over
-from edge_shape.runtime.geometry import Array
-from edge_shape.runtime.patches import to_grey
-
-_ROUND_SECONDS = 0.4
-"""Every region is looked at this often, so that a new face is found within half a second."""
-_REST_SECONDS = 5.0
-"""What has not changed is searched this often, in case a faint face was missed."""
-_REGION_SIDE = 160
-_CHANGE_IN_GREY_LEVELS = 10
-"""Between the means of 4x4 blocks, where sensor noise is a quarter of a pixel's."""
-_GLANCE = 32, 24
-_CUT_CORRELATION, _CUT_IN_GREY_LEVELS = 0.6, 10
+_MARGIN = 8
+"""How far round a changed part the detector reads. A new face has changed the whole of itself."""
 
 
-class CutWatcher:
-    def __init__(self) -> None:
-        self._last: Array | None = None
+class FaceSearch:
+    """Gives each region of the pyramid its turn, and searches the part of it that has changed."""
 
-    def is_cut(self, image: Array) -> bool:
-        """Whether this frame shows something else than the last. A change of light does not."""
-        last, glance = self._last, to_grey(cv2.resize(image, _GLANCE))
-        self._last = glance
-        if last is None:
-            return True
-        if cv2.norm(glance, last, cv2.NORM_L1) < _CUT_IN_GREY_LEVELS * glance.size:
-            return False
-        return correlation(glance, last) < _CUT_CORRELATION
+    def __init__(self, finder: Finder, settings: TrackerSettings) -> None:
+        self._finder, self._settings = finder, settings
+        self._turns = self._rescans = RoundRobin[Region]([])
+        self._found: list[Roi] = []
+        """The faces found lately. One that got no track may hold still, and is tried again."""
+        self._waited, self._retry_seconds = 0.0, settings.search_seconds
 
+    def everywhere(self, image: Picture) -> list[Detection]:
+        regions = regions_of(image)
+        self._turns, self._rescans = RoundRobin(regions), RoundRobin(regions)
+        self._found = []
+        return self._noted(self._finder.find(image, [region.tile for region in regions]))
 
-def correlation(first: Array, second: Array) -> float:
-    """The correlation of two grey pictures of one size: 0 if either is blank."""
-    if first.min() == first.max() or second.min() == second.max():
-        return 0.0
-    return float(cv2.matchTemplate(first, second, cv2.TM_CCOEFF_NORMED).item())
+    def step(
+        self, image: Picture, elapsed: float, followed: Sequence[Roi], lost: Sequence[Roi]
+    ) -> list[Detection]:
+        """The faces, other than those followed, in the regions that are due and near lost ones."""
+        for region in self._rescans.advance(elapsed / self._settings.rescan_seconds):
+            region.is_due_whole = True
+        rounds = elapsed / self._settings.search_seconds
+        # At a low frame rate people move far between frames, and there is time to look everywhere.
+        regions = self._turns.advance(1 if rounds > 0.4 else rounds)
+        tiles = [part for region in regions if (part := region.part_to_search(image, followed))]
+        detector, calibration = self._finder.detector, self._finder.calibration
+        proposals = (
+            detector.propose(image, tiles, calibration.min_video_logit, _MARGIN) if tiles else []
+        )
+        for roi in [*lost, *self._retries(elapsed, followed)]:
+            proposals += detector.propose_near(image, roi, calibration.min_proposal_logit)
+        if not proposals:
+            return []
+        others = apart_from(followed, [roi for roi, _ in proposals], [1] * len(proposals))
+        return self._noted(self._finder.confirm(image, [proposals[index] for index in others]))
 
+    def _noted(self, detections: list[Detection]) -> list[Detection]:
+        self._found += [detection.roi for detection in detections]
+        return detections
 
-class _Round:
-    """Hands out tiles in turn, so that each comes up once in `seconds`."""
-
-    def __init__(self, tiles: list[Tile], seconds: float) -> None:
-        self._tiles, self._seconds, self._position = tiles, seconds, 0.0
-
-    def advance(self, elapsed: float) -> list[Tile]:
-        count, start = len(self._tiles), self._position
-        end = start + count * min(elapsed / self._seconds, 1)
-        self._position = end % max(count, 1)
-        return [self._tiles[index % count] for index in range(math.ceil(start), math.ceil(end))]
-
-
-class Sweep:
-    """Spreads the search over frames, so that none is much slower than the rest.
-
-    `image` is a frame that is searched whole.
-    """
-
-    def __init__(self, image: Array) -> None:
-        self.tiles = tiles = tiles_of(image.shape[0], image.shape[1], _REGION_SIDE)
-        """Small ones, which keep both a frame's time and the memory low."""
-        self._blocks = {tile: _blocks_of(image, tile) for tile in tiles if not tile.level}
-        self._parts: dict[Tile, Tile | None] = {}
-        self._regions = _Round(list(self._blocks), _ROUND_SECONDS)
-        self._everything = _Round(tiles, _REST_SECONDS)
-        self._put_off: list[Tile] = []
-
-    def due(self, image: Array, elapsed: float) -> list[Tile]:
-        """The tiles to search in this frame."""
-        due = []
-        for region in self._regions.advance(elapsed):
-            changed = self._changed_part(image, region)
-            # A face that arrives and then holds still gets a second chance.
-            if part := changed or self._parts.get(region):
-                due += tiles_over(part, *image.shape[:2])
-            self._parts[region] = changed
-        unchanged = self._put_off + self._everything.advance(elapsed)
-        # These can wait for one frame, if this one has other work.
-        self._put_off = unchanged if due and not self._put_off else []
-        return list(dict.fromkeys(due if self._put_off else due + unchanged))
-
-    def _changed_part(self, image: Array, region: Tile) -> Tile | None:
-        blocks = _blocks_of(image, region)
-        changed = cv2.absdiff(blocks, self._blocks[region]) > _CHANGE_IN_GREY_LEVELS
-        left, top, width, height = (4 * side for side in cv2.boundingRect(changed.view("u1")))
-        if not width:
-            return None
-        self._blocks[region] = blocks
-        top, left = region.top + top, region.left + left
-        return Tile(0, top, top + height, left, left + width)
+    def _retries(self, elapsed: float, followed: Sequence[Roi]) -> list[Roi]:
+        """With exponential backoff, since a look-alike is found again and again."""
+        if not self._found:
+            self._waited, self._retry_seconds = 0.0, self._settings.search_seconds
+            return []
+        self._waited += elapsed
+        if self._waited < self._retry_seconds:
+            return []
+        found, self._found, self._waited = self._found, [], 0.0
+        self._retry_seconds = min(2 * self._retry_seconds, self._settings.rescan_seconds)
+        return [found[index] for index in apart_from(followed, found, [1] * len(found))]
 
 
-def _blocks_of(image: Array, region: Tile) -> Array:
-    blocks = image[region.top : region.bottom, region.left : region.right]
-    for _ in range(2):  # OpenCV halves far faster than it quarters.
-        half = (blocks.shape[1] + 1) // 2, (blocks.shape[0] + 1) // 2
-        blocks = cv2.resize(blocks, half, interpolation=cv2.INTER_AREA)
-    return to_grey(blocks)
+class ObjectSearch:
+    """An object's finder reads the whole picture, so it is called in few frames."""
+
+    def __init__(
+        self, find: Callable[[Picture], list[Detection]], settings: TrackerSettings
+    ) -> None:
+        self._find, self._settings = find, settings
+        self._waited = 0.0
+
+    def everywhere(self, image: Picture) -> list[Detection]:
+        self._waited = 0.0
+        return self._find(image)
+
+    def step(
+        self, image: Picture, elapsed: float, followed: Sequence[Roi], lost: Sequence[Roi]
+    ) -> list[Detection]:
+        self._waited += elapsed
+        is_due = lost or self._waited >= self._settings.search_seconds
+        return self.everywhere(image) if is_due else []

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, fields
+from numbers import Real
 
 from edge_shape.errors import InputError
 
@@ -17,10 +18,31 @@ class TrackerSettings:
     max_age: float = 2.0
     """How long a lost track keeps its id."""
 
+    instant_score: float = 0.97
+    """A less probable face starts a tentative track, which has no id and is not reported."""
+    tentative_seconds: float = 0.06
+    """A tentative track is confirmed once it has been detected in every frame for this long."""
+
+    search_seconds: float = 0.46
+    """Whatever has changed is searched this often, which finds a new face within half a second."""
+    rescan_seconds: float = 20.0
+    """What has not changed is searched this often, in case a faint face was missed."""
+    recovery_seconds: float = 0.45
+    """How long the surroundings of a lost face are searched in every frame."""
+
+    gate: float = 2.9
+    """How far from its predicted place a track can be matched."""
+    max_speed: float = 6.0
+    """In sides a second, which is a walk. The gate widens at this rate, for a third of a second."""
+    max_appearance_distance: float = 0.6
+    """A face that differs by more from a lost track's gallery is someone else."""
+
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
-            if not isinstance(value, int | float) or not 0 <= value < math.inf:
+            if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
                 raise InputError(f"{field.name} must be a number from 0 up, not {value!r}")
         if self.min_score > 1:
             raise InputError(f"min_score must be from 0 to 1, not {self.min_score}")
+        if not self.search_seconds or not self.rescan_seconds:
+            raise InputError("search_seconds and rescan_seconds must be more than 0")

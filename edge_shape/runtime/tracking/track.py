@@ -1,47 +1,59 @@
 """What is remembered of one person between frames."""
 
 import math
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
 
 from edge_shape.runtime.detection.finder import Detection
 from edge_shape.runtime.face import Face
-from edge_shape.runtime.geometry import Array
-from edge_shape.runtime.patches import cut_patch
+from edge_shape.runtime.picture import Picture
 from edge_shape.runtime.roi import Roi
-from edge_shape.runtime.tracking.search import correlation
-from edge_shape.runtime.tracking.smoothing import Smoother
+from edge_shape.runtime.tracking.appearance import Appearance
+from edge_shape.runtime.tracking.smoothing import FilterState
 
 _VELOCITY_SECONDS, _COAST_SECONDS = 0.1, 1.0
-_LOOK_SECONDS = 0.3
-"""How often a person's look is noted."""
-
-
-def look_of(image: Array, roi: Roi) -> Array:
-    """A thumbnail of a head, with its hair, which tells people apart at any size."""
-    return cut_patch(image, roi.affine, 16, 1.5)
+_STOP_PENALTY = 0.3
+"""In sides. People stop behind things, but less often than they walk on."""
+_GALLERY_SECONDS, _GALLERY_SIZE, _GALLERY_SCORE = 0.5, 5, 0.8
 
 
 class Track:
-    def __init__(self, number: int, image: Array, roi: Roi, seconds: float) -> None:
-        self.id = number
-        self.roi = roi
-        self.started_at = self.seen_at = seconds
-        self._velocity = 0j
-        self._look, self._looked_at = look_of(image, roi), seconds
-        self._smoother: Smoother | None = None
+    """A constant-velocity model of an ROI, a gallery of recent looks, and the filters' state."""
 
-    def expected(self, seconds: float) -> Roi:
-        """Where the face is now if it kept its speed."""
-        elapsed = min(seconds - self.seen_at, _COAST_SECONDS)
-        return Roi(self.roi.centre + self._velocity * elapsed, self.roi.x_axis)
+    def __init__(self, detection: Detection, appearance: Appearance, seconds: float) -> None:
+        self.id: int | None = None
+        """None while it is tentative."""
+        self.roi = detection.roi
+        self.started_at = self.seen_at = seconds
+        self.is_lost = False
+        self.is_before_cut = False
+        """Whether there has been a cut since it was seen."""
+        self.filter = FilterState()
+        self.face = detection.face
+        """As last reported."""
+        self._velocity = 0j
+        self._gallery, self._noted_at = deque([appearance], _GALLERY_SIZE), seconds
+
+    def predicted(self, seconds: float) -> Roi:
+        return Roi(self.roi.centre + self._shift(seconds), self.roi.x_axis)
+
+    def coasted(self, seconds: float) -> Face:
+        """The last face, moved to its predicted place."""
+        shift = self._shift(seconds)
+        return replace(self.face, points=self.face.points + np.float32([shift.real, shift.imag]))
 
     def gap_to(self, roi: Roi, seconds: float) -> float:
         """In sides, from where the face is if it went on or else if it stopped."""
-        return min(self.expected(seconds).gap_to(roi), self.roi.gap_to(roi) + 0.3)
+        return min(
+            self.predicted(seconds).distance_to(roi), self.roi.distance_to(roi) + _STOP_PENALTY
+        )
 
-    def correlation(self, look: Array) -> float:
-        return correlation(self._look, look)
+    def appearance_distance(self, appearance: Appearance) -> float:
+        return min(map(appearance.distance_to, self._gallery))
 
-    def move_to(self, image: Array, detection: Detection, seconds: float, is_alone: bool) -> None:
+    def move_to(self, image: Picture, detection: Detection, seconds: float, is_alone: bool) -> None:
         """Near another face a fit is dragged about, so it then changes the memory slowly."""
         elapsed = seconds - self.seen_at
         if elapsed > 0:
@@ -49,14 +61,11 @@ class Track:
             gain = -math.expm1(-elapsed / (_VELOCITY_SECONDS * (1 if is_alone else 4)))
             self._velocity += (velocity - self._velocity) * gain
         self.roi, self.seen_at = detection.roi, seconds
-        if is_alone and detection.face.score > 0.9 and seconds - self._looked_at > _LOOK_SECONDS:
-            self._look, self._looked_at = look_of(image, self.roi), seconds
+        self.is_lost = self.is_before_cut = False
+        is_clear = is_alone and detection.face.score > _GALLERY_SCORE
+        if is_clear and seconds - self._noted_at > _GALLERY_SECONDS:
+            self._gallery.append(Appearance(image, detection))
+            self._noted_at = seconds
 
-    def present(self, face: Face, smooth: bool) -> Face:
-        """The face just seen, with this track's id."""
-        points, pose = face.points, face.pose
-        if self._smoother:
-            points, pose = self._smoother.smooth(face, self.roi, self.seen_at)
-        elif smooth:
-            self._smoother = Smoother(face, self.roi, self.seen_at)
-        return Face(points, face.errors, face.score, pose, self.id)
+    def _shift(self, seconds: float) -> complex:
+        return self._velocity * min(seconds - self.seen_at, _COAST_SECONDS)
