@@ -32,7 +32,7 @@ def detection_of(face):
 def causal(faces, strength=1, times=TIMES, signs=None):
     state, signs = FilterState(), signs or [0] * len(faces)
     return [
-        filtered([state], [Measurement(detection_of(face), sign)], [1], seconds, strength, True)[0]
+        filtered([state], [Measurement(detection_of(face), sign)], [1], seconds, strength)[0]
         for face, seconds, sign in zip(faces, times, signs, strict=False)
     ]
 
@@ -67,7 +67,9 @@ def test_movements_below_the_expected_error_are_kept(smooth):
     truths[:, 0, 1] += wave
     truths[90:93, 1, 1] += 1
     pitches, mouths = noisy(3 * wave, 1), 0.5 + noisy(2 * wave, 2) / 10
-    faces = smooth([face_of(*each) for each in zip(noisy(truths), pitches, 0 * wave, mouths, strict=True)])
+    faces = smooth(
+        [face_of(*each) for each in zip(noisy(truths), pitches, 0 * wave, mouths, strict=True)]
+    )
     points = points_of(faces) - SHAPE
     for values, amplitude in [
         (points[:, 0, 1], 1),
@@ -109,7 +111,7 @@ def test_the_bias_between_passes_is_cancelled_with_no_lag():
 
 def test_with_a_twin_the_first_answer_is_the_mean_of_both_passes():
     plain, mirrored = (detection_of(face_of(it)) for it in noisy([SHAPE] * 2))
-    (face,) = filtered([FilterState()], [Measurement(mirrored, -1, plain)], [1], 0, 1, True)
+    (face,) = filtered([FilterState()], [Measurement(mirrored, -1, plain)], [1], 0, 1)
     np.testing.assert_allclose(
         face.points, (plain.face.points + mirrored.face.points) / 2, atol=1e-4
     )
@@ -120,7 +122,7 @@ def test_faces_filtered_together_come_out_as_they_do_alone():
     states = [FilterState() for _ in films]
     for faces, seconds in zip(zip(*films, strict=True), TIMES, strict=False):
         measurements = [Measurement(detection_of(face)) for face in faces]
-        together = filtered(states, measurements, [1, 2, 3], seconds, 1, True)
+        together = filtered(states, measurements, [1, 2, 3], seconds, 1)
     alone = [causal(film)[-1] for film in films]
     np.testing.assert_allclose(points_of(together), points_of(alone), atol=1e-4)
 

@@ -309,3 +309,35 @@ def test_dropped_frames_cut_the_work_and_keep_the_faces(
     assert notes[0] is None
     assert "every third frame" in notes[-1]
     assert sum(fits) == 2 * 30 / 3
+
+
+def test_in_a_crowd_only_faces_that_just_move_skip_fits(
+    play, actors, landmarker, error, monkeypatch
+):
+    fitted, follow = [], landmarker.finder.follow
+    monkeypatch.setattr(
+        landmarker.finder, "follow", lambda *given: fitted.extend(given[1]) or follow(*given)
+    )
+
+    def crowd(index, canvas):
+        if index == 6:
+            fitted.clear()
+        x = 150 + 12 * np.sin(index / 8)
+        truths = [actors[0].paste(canvas, x + 5 * row, 35 + 55 * row) for row in range(4)]
+        if index % 2:  # The first one speaks.
+            cv2.circle(canvas, truths[0][66].round().astype(int).tolist(), 2, (30, 30, 30), -1)
+        return truths
+
+    results = play(crowd, 26)
+    assert ids(results) == [[1, 2, 3, 4]] * 26
+    rows = [round((roi.centre.imag - 35) / 55) for roi in fitted]
+    assert rows.count(0) >= 20
+    assert all(10 <= rows.count(row) <= 13 for row in (1, 2, 3))
+    for faces, truths in results:
+        assert (
+            max(
+                abs((it.points - truth)[:, 0].mean())
+                for it, truth in zip(faces[1:], truths[1:], strict=True)
+            )
+            < 0.5
+        )

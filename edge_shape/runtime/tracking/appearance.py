@@ -10,6 +10,7 @@ from edge_shape.runtime.detection.finder import Detection
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.patches import cut_patch
 from edge_shape.runtime.picture import Picture
+from edge_shape.runtime.pose import Pose
 
 _SIZE, _EXTENT = 20, 2.0
 _Y, _X = (np.mgrid[:_SIZE, :_SIZE] - (_SIZE - 1) / 2) * _EXTENT / _SIZE
@@ -29,7 +30,7 @@ class Appearance:
 
     def __init__(self, image: Picture, detection: Detection) -> None:
         self._thumbnail = cut_patch(image, detection.roi, _SIZE, _EXTENT, colour=True)
-        self._yaw, self._pitch, _ = detection.face.pose or (0, 0, 0)
+        self._yaw, self._pitch, _ = detection.face.pose or Pose(0, 0, 0)
 
     def distance_to(self, other: "Appearance") -> float:
         """0 for the same picture, and about 1.3 for two people picked at random."""

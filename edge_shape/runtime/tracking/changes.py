@@ -35,7 +35,8 @@ _FACE_REACH = 0.55
 """In sides. Change this near the centre of a followed face is that face's own."""
 
 
-def _luma_source(image: Picture) -> Array:
+def luma_source(image: Picture) -> Array:
+    """The cheapest array from which grey can be had."""
     return image.y if isinstance(image, Yuv420) else image
 
 
@@ -45,7 +46,7 @@ class CutDetector:
 
     def is_cut(self, image: Picture) -> bool:
         """Whether this is a first frame or another shot. A flash or a change of light is not."""
-        last, thumbnail = self._last, to_grey(cv2.resize(_luma_source(image), _THUMBNAIL))
+        last, thumbnail = self._last, to_grey(cv2.resize(luma_source(image), _THUMBNAIL))
         is_cut = last is None
         if (
             last is not None
@@ -132,7 +133,7 @@ class Region:
         level, top, bottom, left, right = self.tile
         rows, columns = (bottom - top) // _BLOCK, (right - left) // _BLOCK
         top, left, factor = top << level, left << level, _BLOCK << level
-        blocks = _luma_source(image)[top : top + rows * factor, left : left + columns * factor]
+        blocks = luma_source(image)[top : top + rows * factor, left : left + columns * factor]
         # OpenCV halves far faster than it shrinks by more, or converts to grey.
         while factor := factor // 2:
             size = columns * factor, rows * factor

@@ -2,12 +2,13 @@
 
 import cmath
 import math
+from collections.abc import Callable, Iterator
 
 from edge_shape.runtime.detection.finder import Detection
 from edge_shape.runtime.landmarker import Landmarker
 from edge_shape.runtime.picture import Picture
 from edge_shape.runtime.roi import Roi
-from edge_shape.runtime.tracking.smoothing import Measurement
+from edge_shape.runtime.tracking.smoothing import ALTERNATING_SECONDS, Measurement
 from edge_shape.runtime.tracking.track import Track
 
 Measured = dict[Track, Measurement]
@@ -16,8 +17,6 @@ _ALIGNED_GAP, _ALIGNED_ROLL, _MOST_REFITS = 0.12, math.radians(12), 2
 """A fit that ends further from its start, in sides or in roll, is done again from there."""
 _SMALLEST_SIDE = 4
 """In pixels."""
-_ALTERNATING_SECONDS = 0.08
-"""Frames further apart differ too much to share the plain and mirrored passes between them."""
 
 
 class Follower:
@@ -27,38 +26,31 @@ class Follower:
         self._landmarker, self._finder = landmarker, landmarker.finder
         self._recovery_score = recovery_score
 
-    def follow(self, image: Picture, starts: dict[Track, Roi], mirrored: bool) -> Measured:
-        """The fits of the tracks that are still in view."""
+    def follow(self, image: Picture, starts: dict[Track, Roi]) -> Measured:
+        """The fits of the tracks that are still in view. Each track's passes alternate."""
         followed: Measured = {}
         for _ in range(1 + _MOST_REFITS):
-            if not starts:
-                break
-            fits, again = self._finder.follow(image, [*starts.values()], mirrored), {}
-            for (track, start), fit in zip(starts.items(), fits, strict=True):
+            again = {}
+            for track, fit, sign in self._fits(image, starts, lambda track: track.filter.next_sign):
                 is_sure = not track.is_lost or fit.face.score >= self._recovery_score
                 if not (is_sure and self._is_in_view(fit, image)):
                     followed.pop(track, None)
                     continue
-                followed[track] = Measurement(fit, -1 if mirrored else 1)
-                if not _is_aligned(fit.roi, start):
+                followed[track] = Measurement(fit, sign)
+                if not _is_aligned(fit.roi, starts[track]):
                     again[track] = fit.roi
-            starts = again
+            if not (starts := again):
+                break
         return followed
 
-    def add_twins(self, image: Picture, measured: Measured, seconds: float, mirrored: bool) -> None:
+    def add_twins(self, image: Picture, measured: Measured, elapsed: float) -> None:
         """Run the other pass too where the bias between the two cannot be learned over time."""
-        tracks = [
-            track
+        starts = {
+            track: track.roi
             for track, (_, sign, _) in measured.items()
-            if sign
-            and (
-                not track.filter.knows_bias or seconds - track.filter.seconds > _ALTERNATING_SECONDS
-            )
-        ]
-        if not tracks:
-            return
-        twins = self._finder.follow(image, [track.roi for track in tracks], not mirrored)
-        for track, twin in zip(tracks, twins, strict=True):
+            if sign and (elapsed > ALTERNATING_SECONDS or not track.filter.knows_bias)
+        }
+        for track, twin, _ in self._fits(image, starts, lambda track: -measured[track].sign):
             if self._is_in_view(twin, image) and _is_aligned(twin.roi, track.roi):
                 measured[track] = measured[track]._replace(twin=twin)
 
@@ -72,6 +64,14 @@ class Follower:
             )
             for fit, sign, twin in measured.values()
         ]
+
+    def _fits(
+        self, image: Picture, starts: dict[Track, Roi], sign_of: Callable[[Track], int]
+    ) -> Iterator[tuple[Track, Detection, int]]:
+        for sign in (1, -1):
+            if tracks := [track for track in starts if sign_of(track) == sign]:
+                fits = self._finder.follow(image, [starts[track] for track in tracks], sign < 0)
+                yield from zip(tracks, fits, [sign] * len(fits), strict=True)
 
     def _is_in_view(self, detection: Detection, image: Picture) -> bool:
         (face, (centre, x_axis)), (height, width) = detection, image.shape[:2]

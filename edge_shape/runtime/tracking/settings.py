@@ -30,6 +30,11 @@ class TrackerSettings:
     recovery_seconds: float = 0.45
     """How long the surroundings of a lost face are searched in every frame."""
 
+    crowd: int = 4
+    """From this many faces up, one that has only moved skips every other fit."""
+    max_flow_residual: float = 0.25
+    """It has done more than move if a spot has changed by this share of its contrast."""
+
     gate: float = 2.9
     """How far from its predicted place a track can be matched."""
     max_speed: float = 6.0

@@ -21,6 +21,8 @@ from edge_shape.runtime.tracking.channels import (
     with_numbers,
 )
 
+ALTERNATING_SECONDS = 0.085
+"""Frames further apart differ too much to share the plain and mirrored passes between them."""
 _REST_SECONDS = 0.25
 """How long a channel at rest is averaged over."""
 _DRIFT_SECONDS = 0.04
@@ -48,6 +50,7 @@ class FilterState:
         self.seconds = -math.inf
         self.count = 0
         self.knows_bias = False
+        self.next_sign = 1
 
 
 class Measurement(NamedTuple):
@@ -64,7 +67,6 @@ def filtered(
     ids: Sequence[int | None],
     seconds: float,
     strength: float,
-    is_alternating: bool,
 ) -> list[Face]:
     """The faces, less the bias between plain and mirrored passes, and smoothed at any strength.
 
@@ -74,7 +76,7 @@ def filtered(
     detections = [measurement.detection for measurement in measurements]
     measured, ceilings = _channels_of(detections)
     gains = [
-        _prepare(state, measurement, measured[index], ceilings[index], seconds, is_alternating)
+        _prepare(state, measurement, measured[index], ceilings[index], seconds)
         for index, (state, measurement) in enumerate(zip(states, measurements, strict=True))
     ]
     sign, bias_gain, noise_gain, rest_hold, drift_gain = np.array(gains, np.float32).T[..., None]
@@ -117,7 +119,6 @@ def _prepare(
     measured: Array,
     ceilings: Array,
     seconds: float,
-    is_alternating: bool,
 ) -> tuple[float, ...]:
     """Start a state if need be, and return this frame's sign and gains for it."""
     elapsed, state.seconds, (_, sign, twin) = seconds - state.seconds, seconds, measurement
@@ -130,12 +131,12 @@ def _prepare(
         state.knows_bias = True
     if is_fresh:
         state.rows[[_LAST, _VALUE]] = np.nan_to_num(measured - sign * state.rows[_BIAS])
-    state.count += 1
+    state.count, state.next_sign = state.count + 1, -sign or state.next_sign
     # Until the differences have filled, they say nothing. Then the first few count for more.
     is_filled = state.count > 3
     return (
         sign,
-        sign * _BIAS_GAIN / 8 * (is_filled and is_alternating and not twin),
+        sign * _BIAS_GAIN / 8 * (is_filled and elapsed <= ALTERNATING_SECONDS and not twin),
         max(1 / state.count, _NOISE_GAIN) * is_filled,
         min(math.exp(-elapsed / _REST_SECONDS), 1 - 1 / state.count),
         -math.expm1(-elapsed / _DRIFT_SECONDS),

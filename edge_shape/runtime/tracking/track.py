@@ -4,13 +4,12 @@ import math
 from collections import deque
 from dataclasses import replace
 
-import numpy as np
-
 from edge_shape.runtime.detection.finder import Detection
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.picture import Picture
-from edge_shape.runtime.roi import Roi
+from edge_shape.runtime.roi import Roi, as_complex, as_points
 from edge_shape.runtime.tracking.appearance import Appearance
+from edge_shape.runtime.tracking.flow import Template
 from edge_shape.runtime.tracking.smoothing import FilterState
 
 _VELOCITY_SECONDS, _COAST_SECONDS = 0.1, 1.0
@@ -32,17 +31,18 @@ class Track:
         """Whether there has been a cut since it was seen."""
         self.filter = FilterState()
         self.face = detection.face
-        """As last reported."""
+        """As reported after its last fit."""
+        self.template: Template | None = None
         self._velocity = 0j
         self._gallery, self._noted_at = deque([appearance], _GALLERY_SIZE), seconds
 
     def predicted(self, seconds: float) -> Roi:
-        return Roi(self.roi.centre + self._shift(seconds), self.roi.x_axis)
+        shift = self._velocity * min(seconds - self.seen_at, _COAST_SECONDS)
+        return Roi(self.roi.centre + shift, self.roi.x_axis)
 
-    def coasted(self, seconds: float) -> Face:
-        """The last face, moved to its predicted place."""
-        shift = self._shift(seconds)
-        return replace(self.face, points=self.face.points + np.float32([shift.real, shift.imag]))
+    def shifted(self, shift: complex) -> Face:
+        """The face as last fitted, moved."""
+        return replace(self.face, points=as_points(as_complex(self.face.points) + shift))
 
     def gap_to(self, roi: Roi, seconds: float) -> float:
         """In sides, from where the face is if it went on or else if it stopped."""
@@ -62,10 +62,8 @@ class Track:
             self._velocity += (velocity - self._velocity) * gain
         self.roi, self.seen_at = detection.roi, seconds
         self.is_lost = self.is_before_cut = False
+        self.template = None
         is_clear = is_alone and detection.face.score > _GALLERY_SCORE
         if is_clear and seconds - self._noted_at > _GALLERY_SECONDS:
             self._gallery.append(Appearance(image, detection))
             self._noted_at = seconds
-
-    def _shift(self, seconds: float) -> complex:
-        return self._velocity * min(seconds - self.seen_at, _COAST_SECONDS)

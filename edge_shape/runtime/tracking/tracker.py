@@ -17,16 +17,19 @@ from edge_shape.runtime.roi import Roi
 from edge_shape.runtime.tracking.appearance import Appearance
 from edge_shape.runtime.tracking.association import apart_from, have_neighbours, match
 from edge_shape.runtime.tracking.changes import CutDetector
+from edge_shape.runtime.tracking.flow import Template
 from edge_shape.runtime.tracking.following import Follower, Measured
 from edge_shape.runtime.tracking.governor import Governor
 from edge_shape.runtime.tracking.search import FaceSearch, ObjectSearch
 from edge_shape.runtime.tracking.settings import TrackerSettings
-from edge_shape.runtime.tracking.smoothing import Measurement, filtered
+from edge_shape.runtime.tracking.smoothing import ALTERNATING_SECONDS, Measurement, filtered
 from edge_shape.runtime.tracking.track import Track
 
 _USUAL_FRAME_SECONDS = 1 / 30
 _CONTINUOUS_SECONDS = 0.15
 """After longer, the face at a track's predicted place may be someone else's."""
+_FORCED_RESIDUAL = 1.5
+"""On a board that cannot keep up, only a face that has gone or been covered is fitted early."""
 
 
 class Tracker:
@@ -67,7 +70,7 @@ class Tracker:
         self._tracks: list[Track] = []
         self._size: tuple[int, ...] = ()
         self._given = -math.inf
-        self._now, self._frame = 0.0, 0
+        self._now, self._frame, self._fit_every = 0.0, 0, 1
 
     @property
     def economy(self) -> str | None:
@@ -83,21 +86,20 @@ class Tracker:
         started = time.perf_counter()
         image = checked_image(frame, self._gain)
         elapsed = self._advance(image, float(seconds))
+        shifts: dict[Track, complex] = {}
         if self._cuts.is_cut(image):
             for track in self._tracks:
                 track.is_lost = track.is_before_cut = True
             found = self._search.everywhere(image)
             measured = self._associate(image, list(map(Measurement, found)), [])
         else:
-            measured = self._measure(image, elapsed)
-        faces = self._report(image, measured)
+            shifts = self._carry_over(image)
+            measured = self._measure(image, elapsed, shifts)
+        self._filter(image, elapsed, measured)
+        faces = [track.face for track in measured]
+        faces += [track.shifted(shift) for track, shift in shifts.items()]
         self._governor.note(elapsed, time.perf_counter() - started, dropped)
-        return faces
-
-    @property
-    def _is_mirrored(self) -> bool:
-        """The network reads the mirror image in every other frame, unless faces also coast."""
-        return self._frame % 2 == 1 and self._governor.effort.fit_every == 1
+        return sorted(faces, key=lambda face: face.id or 0)
 
     def _advance(self, image: Picture, seconds: float) -> float:
         """Move the clock on, end the tracks that have expired, and return the time step."""
@@ -116,24 +118,35 @@ class Tracker:
         ]
         return elapsed
 
-    def _measure(self, image: Picture, elapsed: float) -> Measured:
-        """Follow the tracks, search for the rest, and match whatever is in doubt."""
-        now, (slowdown, fit_every, _) = self._now, self._governor.effort
-        predicted = {track: track.predicted(now) for track in self._tracks}
-        due, coasting = [], []
+    def _carry_over(self, image: Picture) -> dict[Track, complex]:
+        """The shift of each face that can do without a fit in this frame."""
+        is_forced = self._governor.effort.fit_every > 1
+        tolerance = _FORCED_RESIDUAL if is_forced else self.settings.max_flow_residual
+        shifts = {}
         for track in self._tracks:
-            is_turn = (self._frame + (track.id or 0)) % fit_every == 0
-            if track.is_lost:
-                is_recent = now - track.seen_at < self.settings.recovery_seconds + elapsed
-                if is_turn and is_recent and not track.is_before_cut:
-                    due.append(track)
-            elif is_turn or not track.id or now - track.seen_at > _CONTINUOUS_SECONDS:
-                due.append(track)
-            else:
-                coasting.append(predicted[track])
+            if track.template and not track.is_lost and not self._is_turn_of(track, self._frame):
+                shift = track.template.shift_in(image, track.predicted(self._now), tolerance)
+                if shift is not None:
+                    shifts[track] = shift
+        return shifts
+
+    def _is_turn_of(self, track: Track, frame: int) -> bool:
+        """Turns are staggered, so that all frames take about as long."""
+        return (frame + (track.id or 0)) % self._fit_every == 0
+
+    def _measure(self, image: Picture, elapsed: float, shifts: dict[Track, complex]) -> Measured:
+        """Follow the other tracks, search for new faces, and match whatever is in doubt."""
+        now, slowdown = self._now, self._governor.effort.search_slowdown
+        predicted = {track: track.predicted(now) for track in self._tracks}
+        coasting = [predicted[track] for track in shifts]
+        due = [
+            track
+            for track in self._tracks
+            if track not in shifts and self._is_sought(track, elapsed)
+        ]
         # A tentative track has to convince the detector and the verifier again.
         starts = {track: predicted[track] for track in due if track.id}
-        followed = self._follower.follow(image, starts, self._is_mirrored)
+        followed = self._follower.follow(image, starts)
         rois = coasting + [measurement.detection.roi for measurement in followed.values()]
         lost = [predicted[track] for track in due if track not in followed]
         found = self._search.step(image, elapsed / slowdown, rois, lost)
@@ -141,7 +154,7 @@ class Tracker:
         crowded = dict(zip(predicted, have_neighbours([*predicted.values()]), strict=True))
         settled, in_doubt = {}, list(map(Measurement, found))
         for track in due:
-            is_continuous = not track.is_lost and now - track.seen_at <= _CONTINUOUS_SECONDS
+            is_continuous = not track.is_lost and elapsed <= _CONTINUOUS_SECONDS
             track.is_lost = True
             if track in followed and is_continuous and not crowded[track]:
                 settled[track] = followed[track]
@@ -151,6 +164,12 @@ class Tracker:
         if not in_doubt:
             return settled
         return settled | self._associate(image, in_doubt, coasting + [it.roi for it in settled])
+
+    def _is_sought(self, track: Track, elapsed: float) -> bool:
+        if not track.is_lost:
+            return True
+        is_recent = self._now - track.seen_at < self.settings.recovery_seconds + elapsed
+        return is_recent and not track.is_before_cut and self._is_turn_of(track, self._frame)
 
     def _associate(
         self, image: Picture, measurements: Sequence[Measurement], taken: Sequence[Roi]
@@ -181,18 +200,23 @@ class Tracker:
                 measured[track] = measurement
         return measured
 
-    def _report(self, image: Picture, measured: Measured) -> list[Face]:
-        """Filter what was measured, with the landmarker's own points, and add what coasts."""
-        effort = self._governor.effort
-        if measured:
-            if not self.economy:
-                self._follower.add_twins(image, measured, self._now, self._is_mirrored)
-            states = [track.filter for track in measured]
-            measurements = self._follower.with_own_points(image, measured)
-            ids, strength = [track.id for track in measured], self.settings.smooth
-            faces = filtered(states, measurements, ids, self._now, strength, effort.fit_every == 1)
-            for track, face in zip(measured, faces, strict=True):
-                track.face = face
-        shown = [track for track in self._tracks if track.id and not track.is_lost]
-        shown.sort(key=lambda track: track.id or 0)
-        return [track.face if track in measured else track.coasted(self._now) for track in shown]
+    def _filter(self, image: Picture, elapsed: float, measured: Measured) -> None:
+        """Give each measured track its face, and a template if it may skip the next fit."""
+        is_crowd = sum(not track.is_lost for track in self._tracks) >= self.settings.crowd
+        is_quick = 2 * elapsed <= ALTERNATING_SECONDS
+        self._fit_every = max(self._governor.effort.fit_every, 1 + (is_crowd and is_quick))
+        if not measured:
+            return
+        if not self.economy:
+            self._follower.add_twins(image, measured, elapsed)
+        faces = filtered(
+            [track.filter for track in measured],
+            self._follower.with_own_points(image, measured),
+            [track.id for track in measured],
+            self._now,
+            self.settings.smooth,
+        )
+        for track, face in zip(measured, faces, strict=True):
+            track.face = face
+            if not self._is_turn_of(track, self._frame + 1):
+                track.template = Template(image, track.roi)

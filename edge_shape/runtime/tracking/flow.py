@@ -1,0 +1,51 @@
+"""Carry a face over to the next frame by optical flow, at a sixth of the network's cost."""
+
+import cv2
+import numpy as np
+
+from edge_shape.runtime.geometry import Array
+from edge_shape.runtime.patches import cut_patch
+from edge_shape.runtime.picture import Picture
+from edge_shape.runtime.roi import Roi
+from edge_shape.runtime.tracking.changes import luma_source
+
+_SIZE, _PIXELS_PER_SIDE, _WINDOW = 27, 22, (21, 21)
+"""About the detail that the network sees, so that it would find nothing that this misses."""
+_MIDDLE = (_SIZE - 1) / 2
+_START = np.array([[_MIDDLE, _MIDDLE]], np.float32)
+_CRITERIA = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 5, 0.03
+_NOISE = 0.004
+"""In sides. Smaller shifts are mostly noise."""
+
+
+class Template:
+    """A face's pixels when it was last fitted."""
+
+    def __init__(self, image: Picture, roi: Roi) -> None:
+        self._roi, self._pixels = roi, _patch(image, roi)
+
+    def shift_in(self, image: Picture, predicted: Roi, tolerance: float) -> complex | None:
+        """How far the face has moved, by Lucas-Kanade, or None if it has done more than move.
+
+        No spot of it may differ by more than `tolerance` times the face's own contrast.
+        """
+        pixels = _patch(image, predicted)
+        ends, is_found, _ = cv2.calcOpticalFlowPyrLK(
+            self._pixels, pixels, _START, _START.copy(), None, None, _WINDOW, 0, _CRITERIA
+        )
+        if not is_found.item():
+            return None
+        x, y = ends.ravel().tolist()
+        before = cv2.getRectSubPix(self._pixels, _WINDOW, (_MIDDLE, _MIDDLE))
+        change = cv2.subtract(cv2.getRectSubPix(pixels, _WINDOW, (x, y)), before, dtype=cv2.CV_16S)
+        largest = cv2.norm(cv2.blur(change, (3, 3)), cv2.NORM_INF)
+        if largest > tolerance * cv2.meanStdDev(before)[1].item():
+            return None
+        (centre, x_axis), offset = predicted, complex(x - _MIDDLE, y - _MIDDLE) / _PIXELS_PER_SIDE
+        shift = centre + x_axis * offset - self._roi.centre
+        size = abs(shift / x_axis) ** 2
+        return shift * size / (size + _NOISE**2)
+
+
+def _patch(image: Picture, roi: Roi) -> Array:
+    return cut_patch(luma_source(image), roi, _SIZE, _SIZE / _PIXELS_PER_SIDE)
