@@ -49,7 +49,7 @@ def _tracked(landmarker: Landmarker, frames: Sequence[Array]) -> list[Call]:
 def main() -> None:
     install_peers()
     import dlib
-    from export.face_mesh import FaceMesh
+    from export.mediapipe import FaceMesh
 
     cv2.setNumThreads(1)
     data, landmarker, rng = data_folder(), Landmarker(), np.random.default_rng(0)

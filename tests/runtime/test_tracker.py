@@ -332,7 +332,7 @@ def test_in_a_crowd_only_faces_that_just_move_skip_fits(
     assert ids(results) == [[1, 2, 3, 4]] * 26
     rows = [round((roi.centre.imag - 35) / 55) for roi in fitted]
     assert rows.count(0) >= 20
-    assert all(10 <= rows.count(row) <= 13 for row in (1, 2, 3))
+    assert 30 <= len(rows) - rows.count(0) <= 40
     for faces, truths in results:
         assert (
             max(

@@ -117,9 +117,6 @@ class Finder:
         """The verifier's ROI and logit for each ROI, which may be rough."""
         return self._verifier(image, rois)
 
-    def look(self, image: Picture, rois: Sequence[Roi]) -> list[Detection]:
-        return self._settled(image, rois)
-
     def _settled(self, image: Picture, rois: Sequence[Roi]) -> list[Detection]:
         fits = self._fit(image, rois, (False, True))
         moved = [

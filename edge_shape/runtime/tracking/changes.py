@@ -142,7 +142,8 @@ class Region:
 
 
 def regions_of(image: Picture) -> list[Region]:
-    return [Region(image, tile) for tile in tiles_of(*image.shape[:2], _REGION_SIDE)]
+    height, width = image.shape[:2]
+    return [Region(image, tile) for tile in tiles_of(height, width, _REGION_SIDE)]
 
 
 def _span(middle: float, reach: float) -> slice:

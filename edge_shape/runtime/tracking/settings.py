@@ -32,7 +32,7 @@ class TrackerSettings:
 
     crowd: int = 4
     """From this many faces up, one that has only moved skips every other fit."""
-    max_flow_residual: float = 0.25
+    max_flow_residual: float = 0.3
     """It has done more than move if a spot has changed by this share of its contrast."""
 
     gate: float = 2.9

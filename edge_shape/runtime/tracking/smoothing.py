@@ -131,7 +131,9 @@ def _prepare(
         state.knows_bias = True
     if is_fresh:
         state.rows[[_LAST, _VALUE]] = np.nan_to_num(measured - sign * state.rows[_BIAS])
-    state.count, state.next_sign = state.count + 1, -sign or state.next_sign
+    state.count += 1
+    if sign and (state.knows_bias or elapsed <= ALTERNATING_SECONDS):
+        state.next_sign = -sign
     # Until the differences have filled, they say nothing. Then the first few count for more.
     is_filled = state.count > 3
     return (
@@ -172,6 +174,8 @@ def _faces_of(
     points = as_points(places[:, :-2] * places[:, -1:] + places[:, -2:-1])
     numbers = channels[:, end + 4 :].tolist()
     return [
-        with_numbers(face, *rest)
-        for (face, _), *rest in zip(detections, points, numbers, ids, strict=True)
+        with_numbers(face, own_points, own_numbers, id)
+        for (face, _), own_points, own_numbers, id in zip(
+            detections, points, numbers, ids, strict=True
+        )
     ]

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from edge_shape.errors import InputError
 from edge_shape.runtime.detection.finder import Finder
@@ -57,7 +58,9 @@ class Tracker:
                 TrackerSettings() if is_face else TrackerSettings(min_score=0, instant_score=0)
             )
         options = {"smooth": smooth, "min_score": min_score, "max_age": max_age}
-        given = {name: value for name, value in options.items() if value is not None}
+        given: dict[str, Any] = {
+            name: value for name, value in options.items() if value is not None
+        }
         self.settings = settings = replace(settings, **given)
         self._search = (
             FaceSearch(finder, settings)
