@@ -49,6 +49,7 @@ def _tracked(landmarker: Landmarker, frames: Sequence[Array]) -> list[Call]:
 def main() -> None:
     install_peers()
     import dlib
+
     from export.mediapipe import FaceMesh
 
     cv2.setNumThreads(1)

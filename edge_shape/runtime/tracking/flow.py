@@ -35,17 +35,22 @@ class Template:
         )
         if not is_found.item():
             return None
-        x, y = ends.ravel().tolist()
-        before = cv2.getRectSubPix(self._pixels, _WINDOW, (_MIDDLE, _MIDDLE))
-        change = cv2.subtract(cv2.getRectSubPix(pixels, _WINDOW, (x, y)), before, dtype=cv2.CV_16S)
-        largest = cv2.norm(cv2.blur(change, (3, 3)), cv2.NORM_INF)
+        flow = complex(*ends.ravel().tolist()) - complex(_MIDDLE, _MIDDLE)
+        # They meet halfway, so that interpolation blurs both alike.
+        before, after = _window(self._pixels, -flow / 2), _window(pixels, flow / 2)
+        change = cv2.blur(cv2.subtract(after, before, dtype=cv2.CV_16S), (3, 3))
+        largest = cv2.norm(change, cv2.NORM_INF)
         if largest > tolerance * cv2.meanStdDev(before)[1].item():
             return None
-        (centre, x_axis), offset = predicted, complex(x - _MIDDLE, y - _MIDDLE) / _PIXELS_PER_SIDE
-        shift = centre + x_axis * offset - self._roi.centre
+        centre, x_axis = predicted
+        shift = centre + x_axis * flow / _PIXELS_PER_SIDE - self._roi.centre
         size = abs(shift / x_axis) ** 2
         return shift * size / (size + _NOISE**2)
 
 
 def _patch(image: Picture, roi: Roi) -> Array:
     return cut_patch(luma_source(image), roi, _SIZE, _SIZE / _PIXELS_PER_SIDE)
+
+
+def _window(patch: Array, offset: complex) -> Array:
+    return cv2.getRectSubPix(patch, _WINDOW, (_MIDDLE + offset.real, _MIDDLE + offset.imag))

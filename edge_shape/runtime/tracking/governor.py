@@ -7,7 +7,7 @@ class Effort(NamedTuple):
     search_slowdown: float
     """How many times longer the search for new faces takes."""
     fit_every: int
-    """Each face is fitted in one frame of this many, and is carried by optical flow in the others."""
+    """Each face is fitted in one frame of this many, and optical flow carries it between."""
     description: str | None
 
 
