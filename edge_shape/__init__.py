@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from edge_shape.runtime.pose import Pose
     from edge_shape.runtime.result import Counts, Event, Result
     from edge_shape.runtime.signals import Signals
+    from edge_shape.runtime.tracking.settings import TrackerSettings
     from edge_shape.runtime.tracking.tracker import Tracker
     from edge_shape.service.api import run
 
@@ -33,6 +34,7 @@ __all__ = [
     "Result",
     "Signals",
     "Tracker",
+    "TrackerSettings",
     "run",
 ]
 _MODULES = {
@@ -44,6 +46,7 @@ _MODULES = {
     "Result": "runtime.result",
     "Signals": "runtime.signals",
     "Tracker": "runtime.tracking.tracker",
+    "TrackerSettings": "runtime.tracking.settings",
     "run": "service.api",
 }
 

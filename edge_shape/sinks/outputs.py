@@ -13,7 +13,7 @@ from edge_shape.sinks import DEFAULT_MAX_BYTES
 from edge_shape.sinks.background import Background
 from edge_shape.sinks.record import json_line, news_line
 from edge_shape.sinks.sink import EVERYTHING, Content, Sink
-from edge_shape.sinks.text import STANDARD_OUTPUT, Stream, TextFile, TextFormat
+from edge_shape.sinks.text import STANDARD_OUTPUT, Pipe, TextFile, TextFormat
 
 _TEXT = (".jsonl", ".ndjson", ".json", ".csv")
 _PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
@@ -60,7 +60,7 @@ def output_sink(
     elif suffix in _VIDEOS:
         sink = _video(path, info, live, frame_rate, max_bytes)
     elif is_stream:
-        sink = Stream(path, text_format(suffix, info, content))
+        sink = Pipe(path, text_format(suffix, info, content))
     elif suffix not in _TEXT:
         known = " ".join(_TEXT + _PICTURES + _VIDEOS)
         raise ConfigError(f"cannot tell what to write to {target}: end it in / or in {known}")
@@ -101,7 +101,7 @@ def _video(
 
 
 def _standard_output(text: TextFormat, live: bool) -> Sink:
-    stream = Stream(None, text)
+    stream = Pipe(None, text)
     if not live:
         return stream
     # After 2>&1, a warning that the pipe is stuck would get stuck in it, and the camera too.

@@ -45,7 +45,7 @@ class TextFile(Sink):
         self._lines = self._text.lines
 
 
-class Stream(Sink):
+class Pipe(Sink):
     """Standard output, or a named pipe or device. Each frame's lines go out at once, unbuffered."""
 
     def __init__(self, path: Path | None, text: TextFormat) -> None:
