@@ -40,13 +40,13 @@ class Staging:
     def __exit__(self, kind: object, *_: object) -> None:
         with self._stack:
             for partial, target in self._moves if kind is None else ():
-                with _naming(target):
+                with writing(target):
                     partial.replace(target)
 
     def add(self, path: Path) -> Path:
         """The name to write to in place of `path`."""
         target = follow_links(path)
-        with _naming(path):
+        with writing(path):
             if path.exists() and not path.is_file():
                 raise OutputError(f"cannot write {path}: it is a folder, a pipe or a device")
             if target.parent not in self._folders:
@@ -61,7 +61,7 @@ class Staging:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a name to write to. It takes `path`'s place only if all goes well."""
-    with Staging() as staging, _naming(path):
+    with Staging() as staging, writing(path):
         yield staging.add(path)
 
 
@@ -72,11 +72,14 @@ def refuse_to_overwrite(output: Path, inputs: Iterable[Path]) -> None:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def writing(name: object) -> Iterator[None]:
+    """Put the output's name to a failure of the disk. A closed pipe is no failure."""
     try:
         yield
+    except BrokenPipeError:
+        raise
     except OSError as error:
-        raise OutputError(f"cannot write {path}: {error.strerror or error}") from error
+        raise OutputError(f"cannot write {name}: {error.strerror or error}") from error
 
 
 @contextmanager

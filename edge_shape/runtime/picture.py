@@ -47,7 +47,11 @@ class Yuv420:
         inside = slice(top % 2, bottom - (top & -2)), slice(left % 2, right - (left & -2))
         if self.limited and self.matrix == BT601 and luma.shape == (rows, columns):
             return cv2.cvtColorTwoPlane(luma, cv2.merge((u, v)), cv2.COLOR_YUV2BGR_NV12)[inside]
-        pixels = cv2.merge((luma[inside], _doubled(u)[inside], _doubled(v)[inside]))
+        luma, u, v = luma[inside], _doubled(u)[inside], _doubled(v)[inside]
+        if self.matrix == BT601 and not self.limited:
+            pixels = cv2.merge((luma, v, u))
+            return cv2.cvtColor(pixels, cv2.COLOR_YCrCb2BGR, pixels)
+        pixels = cv2.merge((luma, u, v))
         return cv2.transform(pixels, yuv_to_bgr(self.limited, self.matrix), pixels)
 
 
@@ -62,6 +66,16 @@ def to_bgr(picture: Picture) -> Array:
     if channels == (3,):
         return pixels
     return cv2.cvtColor(pixels, cv2.COLOR_BGRA2BGR if channels == (4,) else cv2.COLOR_GRAY2BGR)
+
+
+def cropped(picture: Picture, left: int, top: int, right: int, bottom: int) -> Picture:
+    """A part, not converted. From an odd row or column, the colour is a pixel out of step."""
+    if not isinstance(picture, Yuv420):
+        return picture[top:bottom, left:right]
+    y = picture.y[top:bottom, left:right]
+    rows, columns = ((side + 1) // 2 for side in y.shape)
+    half = np.s_[top // 2 : top // 2 + rows, left // 2 : left // 2 + columns]
+    return replace(picture, y=y, u=picture.u[half], v=picture.v[half])
 
 
 def transformed(picture: Picture, change: Callable[[Array], Array]) -> Picture:

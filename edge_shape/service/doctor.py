@@ -121,13 +121,13 @@ class _Doctor:
         from edge_shape.runtime.landmarker import Landmarker
         from edge_shape.service.scene import Scene
 
-        scene, landmarker = Scene(), Landmarker()
+        scene, landmarker = Scene(), Landmarker(weights=self._settings.weights)
         if not scene.is_solved_by(landmarker.predict(scene.frame())):
             raise ConfigError(f"the bundled model misses its test face: {_REINSTALL}")
         if self._settings.model is None:
             self._model = landmarker.info
             return "the bundled model finds its test face"
-        landmarker = Landmarker(self._settings.model)
+        landmarker = Landmarker(self._settings.model, weights=self._settings.weights)
         check_suits_model(self._settings, landmarker.info)
         (face,) = landmarker.predict(scene.frame(), scene.boxes)
         self._model = landmarker.info

@@ -15,7 +15,7 @@ from edge_shape.errors import ConfigError, InputError
 from edge_shape.runtime.face import Box, Face
 from edge_shape.runtime.frame import Frame
 from edge_shape.runtime.landmarker import Landmarker
-from edge_shape.runtime.picture import Picture
+from edge_shape.runtime.picture import Picture, cropped
 from edge_shape.runtime.result import Result
 from edge_shape.runtime.signals import facing
 from edge_shape.runtime.tracking.events import Visits
@@ -171,7 +171,7 @@ class Pipeline:
         if self._settings.region:
             x, y, width, height = map(round, self._settings.region)
             left, top = max(x, 0), max(y, 0)
-            image = image[top : y + height, left : x + width]
+            image = cropped(image, left, top, x + width, y + height)
         if tracker:
             faces = tracker.update(image, frame.seconds, dropped=frame.dropped)
         else:

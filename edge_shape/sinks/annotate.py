@@ -21,7 +21,7 @@ _LEAST_WIDTH = 640
 _TILE_SIDE = 200
 _LARGE_TILE_SIDE = 320
 _BELOW_TILE = CAPTION_HEIGHT + GAP // 2
-_HIDDEN_ERROR_RATIO, _HIDDEN_ERROR_SIDES = 3, 0.05
+_HIDDEN_ERROR_RATIO, _HIDDEN_ERROR_SIDES = 3, 0.07
 """A hidden point's error is over this many times the lower quartile, and this share of the side."""
 _LEGIBLE_SIDE = 28
 """On a smaller face the lines would run together, and hide it."""

@@ -52,7 +52,7 @@ def draw_shape(
     """
     missing: Set[int] = set()
     if not math.isfinite(points.sum()):
-        known = np.isfinite(points).all(1)
+        known = np.isfinite(points.sum(1))
         if not known.any():
             return
         missing = set(np.flatnonzero(~known).tolist())

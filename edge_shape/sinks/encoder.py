@@ -34,8 +34,8 @@ class Encoder:
         rate = Fraction(frame_rate).limit_denominator(1001)
         options = options | {"colorspace": _COLOUR_SPACES[like.matrix], "color_range": "tv"}
         options["g"] = str(round(_KEY_FRAME_SECONDS * rate) or 1)
-        self._container = av.open(str(path.absolute()), "w", container_options=muxing)
-        self._stream: Any = self._container.add_stream(codec, rate, options=options)
+        self._container: Any = av.open(str(path.absolute()), "w", container_options=muxing)
+        self._stream = self._container.add_stream(codec, rate, options=options)
         self._stream.width, self._stream.height, self._stream.pix_fmt = width, height, "yuv420p"
         self._stream.codec_context.thread_count = 1 + width * height // _PIXELS_A_THREAD
         self._stream.bit_rate = round(_VP8_BITS_A_PIXEL * width * height * rate) * (

@@ -10,10 +10,10 @@ import cv2
 from PIL import GifImagePlugin, Image
 
 from edge_shape.errors import OutputError
-from edge_shape.files import replacing
+from edge_shape.files import replacing, writing
 from edge_shape.runtime.model_info import ModelInfo
 from edge_shape.runtime.result import Result
-from edge_shape.sinks.sink import Sink, writing
+from edge_shape.sinks.sink import Sink
 from edge_shape.sinks.video import Footage, Timeline
 
 _TRAILER = b";"

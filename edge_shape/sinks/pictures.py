@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 
 from edge_shape.errors import OutputError
-from edge_shape.files import Staging, replacing
+from edge_shape.files import Staging, replacing, writing
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.frame import Frame
 from edge_shape.runtime.geometry import Array
@@ -19,7 +19,7 @@ from edge_shape.runtime.model_info import ModelInfo
 from edge_shape.runtime.result import Result
 from edge_shape.sinks.annotate import annotate
 from edge_shape.sinks.rotation import LiveFile
-from edge_shape.sinks.sink import Sink, writing
+from edge_shape.sinks.sink import Sink
 
 log = logging.getLogger(__name__)
 

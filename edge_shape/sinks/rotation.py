@@ -11,9 +11,9 @@ from itertools import count
 from pathlib import Path
 
 from edge_shape.errors import ConfigError, OutputError
-from edge_shape.files import follow_links, replacing
+from edge_shape.files import follow_links, replacing, writing
 from edge_shape.runtime.result import Result
-from edge_shape.sinks.sink import Sink, writing
+from edge_shape.sinks.sink import Sink
 from edge_shape.sinks.text import TextFormat, write_whole
 
 log = logging.getLogger(__name__)

@@ -1,11 +1,10 @@
 """What every output is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from typing import Any, NamedTuple, Self
 
-from edge_shape.errors import OutputError
 from edge_shape.runtime.result import Result
 
 
@@ -85,14 +84,3 @@ class AllOf(Sink):
     def source_ended(self) -> None:
         for sink in self._sinks:
             sink.source_ended()
-
-
-@contextmanager
-def writing(name: object) -> Iterator[None]:
-    """Put the output's name to a failure of the disk. A closed pipe is no failure."""
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise OutputError(f"cannot write {name}: {error.strerror or error}") from error

@@ -8,10 +8,10 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from edge_shape.files import replacing
+from edge_shape.files import replacing, writing
 from edge_shape.runtime.result import Result
 from edge_shape.sinks.record import json_line
-from edge_shape.sinks.sink import Sink, writing
+from edge_shape.sinks.sink import Sink
 
 STANDARD_OUTPUT = 1
 _ATOMIC_PIPE_BYTES = 4096

@@ -9,8 +9,9 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from edge_shape.errors import ConfigError, OutputError, SourceUnavailableError
+from edge_shape.files import writing
 from edge_shape.runtime.result import Result
-from edge_shape.sinks.sink import Sink, writing
+from edge_shape.sinks.sink import Sink
 from edge_shape.sinks.text import TextFormat
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 
 from edge_shape.errors import OutputError
-from edge_shape.files import replacing
+from edge_shape.files import replacing, writing
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.frame import Frame
 from edge_shape.runtime.model_info import ModelInfo
@@ -19,7 +19,7 @@ from edge_shape.sinks.annotate import Layout, annotate_onto
 from edge_shape.sinks.canvas import clear, new_planes, paste
 from edge_shape.sinks.encoder import Encoder
 from edge_shape.sinks.rotation import RotatingFile
-from edge_shape.sinks.sink import Sink, writing
+from edge_shape.sinks.sink import Sink
 
 _LARGEST_SIDE = 4096
 _LONGEST_GAP_SECONDS = 2.0

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edge_shape.runtime.picture import BT601, BT709, Yuv420
+from edge_shape.runtime.picture import BT601, BT709, Yuv420, cropped
 
 
 def planes(rows, columns):
@@ -32,3 +32,13 @@ def test_a_region_is_that_part_of_the_whole(rows, columns, limited, ends):
     region = slice(*ends[:2]), slice(*ends[2:4])
     assert picture[:, :].shape == picture.shape
     np.testing.assert_allclose(picture[region], picture[:, :][region], atol=1, strict=True)
+
+
+@pytest.mark.parametrize("corner", [0, 1, 2, 3])
+def test_a_crop_stays_in_planes(corner):
+    picture = Yuv420(*planes(9, 12))
+    part = cropped(picture, corner, corner, 99, 7)
+    np.testing.assert_array_equal(part.y, picture.y[corner:7, corner:])
+    assert part[:, :].shape == part.shape
+    if corner % 2 == 0:
+        np.testing.assert_array_equal(part[:, :], picture[corner:7, corner:])
