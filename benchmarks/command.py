@@ -152,7 +152,7 @@ def busy_stream() -> Iterator[tuple[str, Callable[[], None]]]:
     pictures = [cv2.imencode(".jpg", cv2.merge([it] * 3))[1].tobytes() for it in frames]
     wanted = threading.Semaphore(0)
 
-    class Handler(BaseHTTPRequestHandler):
+    class MjpegHandler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
             self.wfile.write(b"HTTP/1.0 200 OK\r\n")
             self.wfile.write(b"Content-Type: multipart/x-mixed-replace; boundary=frame\r\n\r\n")
@@ -162,7 +162,7 @@ def busy_stream() -> Iterator[tuple[str, Callable[[], None]]]:
                     self.wfile.write(head % len(picture) + picture + b"\r\n")
                     wanted.acquire(timeout=1 / 30)
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), MjpegHandler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/", wanted.release
         server.shutdown()

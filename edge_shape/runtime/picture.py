@@ -59,6 +59,11 @@ Picture = Array | Yuv420
 """Grey, BGR or BGRA uint8, or planes. `picture[rows, columns]` is an array either way."""
 
 
+def even(length: float) -> int:
+    """The nearest side that planes can have without a half pair of pixels."""
+    return max(2 * round(length / 2), 2)
+
+
 def to_bgr(picture: Picture) -> Array:
     """The whole picture in BGR. One that is so already is not copied."""
     pixels = picture[:, :]

@@ -40,7 +40,7 @@ _WAIT_SECONDS = 5.0
 _DARK = 8
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     topic: str
     status: Literal["ok", "fault", "skipped"]
     text: str
@@ -50,7 +50,7 @@ class _NotCheckedError(Exception):
     """Says why a check does not apply."""
 
 
-def examine(config: Path | None = None, *, self_test: bool = False) -> Iterator[Finding]:
+def examine(config: Path | None = None, *, self_test: bool = False) -> Iterator[Diagnosis]:
     """Run the checks in turn. A self-test leaves out the camera and the service."""
     doctor = _Doctor(config)
     checks: dict[str, Callable[[], str]] = {
@@ -66,11 +66,11 @@ def examine(config: Path | None = None, *, self_test: bool = False) -> Iterator[
         checks["Camera"] = doctor.check_camera
     for topic, check in checks.items():
         try:
-            yield Finding(topic, "ok", check())
+            yield Diagnosis(topic, "ok", check())
         except _NotCheckedError as reason:
-            yield Finding(topic, "skipped", str(reason))
+            yield Diagnosis(topic, "skipped", str(reason))
         except (EdgeShapeError, OSError) as fault:
-            yield Finding(topic, "fault", str(fault))
+            yield Diagnosis(topic, "fault", str(fault))
 
 
 class _Doctor:

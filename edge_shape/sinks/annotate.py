@@ -31,7 +31,7 @@ _BRACKETS = np.array([[0.45, 1], [1, 1], [1, 0.45]]) * np.array(
 )
 
 
-class Layout(NamedTuple):
+class Composition(NamedTuple):
     """A small picture is enlarged by a whole factor, and none is shrunk. Sides are in pixels."""
 
     zoom: int
@@ -60,14 +60,14 @@ class Layout(NamedTuple):
 
 def annotate(image: Picture, faces: Sequence[Face], info: ModelInfo) -> Array:
     """The annotated BGR picture, with a tile for every face."""
-    layout = Layout.of(image, len(faces))
+    layout = Composition.of(image, len(faces))
     canvas = drawing.blank(*layout.size)
     annotate_onto(canvas, layout, image, faces, info)
     return canvas
 
 
 def annotate_onto(
-    canvas: Picture, layout: Layout, image: Picture, faces: Sequence[Face], info: ModelInfo
+    canvas: Picture, layout: Composition, image: Picture, faces: Sequence[Face], info: ModelInfo
 ) -> None:
     """Draw all of a canvas that has the layout's size."""
     zoom, side = layout.zoom, layout.tile_side

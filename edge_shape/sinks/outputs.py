@@ -89,12 +89,12 @@ def text_format(suffix: str, info: ModelInfo, content: Content) -> TextFormat:
 def _video(
     path: Path, info: ModelInfo, live: bool, frame_rate: float | None, max_bytes: int
 ) -> Sink:
-    from edge_shape.sinks.video import RotatingVideo, Video
+    from edge_shape.sinks.video import RotatingVideo, VideoFile
 
     if live:
         return RotatingVideo(path, info, frame_rate or _LIVE_FRAME_RATE, max_bytes)
     if path.suffix.lower() != ".gif":
-        return Video(path, info, frame_rate or _SLIDES_A_SECOND)
+        return VideoFile(path, info, frame_rate or _SLIDES_A_SECOND)
     from edge_shape.sinks.gif import Gif
 
     return Gif(path, info, frame_rate or _SLIDES_A_SECOND)

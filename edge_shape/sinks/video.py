@@ -13,9 +13,9 @@ from edge_shape.files import replacing, writing
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.frame import Frame
 from edge_shape.runtime.model_info import ModelInfo
-from edge_shape.runtime.picture import BT601, Yuv420, resized
+from edge_shape.runtime.picture import BT601, Yuv420, even, resized
 from edge_shape.runtime.result import Result
-from edge_shape.sinks.annotate import Layout, annotate_onto
+from edge_shape.sinks.annotate import Composition, annotate_onto
 from edge_shape.sinks.canvas import clear, new_planes, paste
 from edge_shape.sinks.encoder import Encoder
 from edge_shape.sinks.rotation import RotatingFile
@@ -38,12 +38,12 @@ class Footage:
 
     def draw(self, frame: Frame, faces: Sequence[Face]) -> Yuv420:
         """The picture is good until the next call, which draws over it."""
-        image, layout = frame.image, Layout.of(frame.image)
+        image, layout = frame.image, Composition.of(frame.image)
         width, height = layout.size
         if self._canvas is None:
             scale = min(1, _LARGEST_SIDE / max(width, height))
             matrix = image.matrix if isinstance(image, Yuv420) else BT601
-            self._canvas = new_planes(_even(width * scale), _even(height * scale), matrix)
+            self._canvas = new_planes(even(width * scale), even(height * scale), matrix)
         canvas, (rows, columns, _) = self._canvas, self._canvas.shape
         if layout.size == (columns, rows):
             annotate_onto(canvas, layout, image, faces, self._info)
@@ -51,16 +51,11 @@ class Footage:
         picture = new_planes(width, height, canvas.matrix)
         annotate_onto(picture, layout, image, faces, self._info)
         scale = min(columns / width, rows / height, 1)
-        width, height = _even(width * scale), _even(height * scale)
+        width, height = even(width * scale), even(height * scale)
         clear(canvas)
         left, top = (columns - width) // 2 & -2, (rows - height) // 2 & -2
         paste(canvas, resized(picture, (width, height), cv2.INTER_AREA), left, top)
         return canvas
-
-
-def _even(length: float) -> int:
-    """Colour is stored for pairs of pixels."""
-    return max(2 * round(length / 2), 2)
 
 
 class Timeline:
@@ -78,7 +73,7 @@ class Timeline:
         return self.tick
 
 
-class Video(Sink):
+class VideoFile(Sink):
     """For a file source. The file appears when it is complete."""
 
     draws = True

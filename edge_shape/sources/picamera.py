@@ -11,7 +11,7 @@ from typing import Any
 
 from edge_shape.errors import ConfigError, SourceUnavailableError
 from edge_shape.runtime.geometry import Array
-from edge_shape.runtime.picture import Yuv420
+from edge_shape.runtime.picture import Yuv420, even
 from edge_shape.sources.camera import CameraRequest, Capture
 
 logger = logging.getLogger(__name__)
@@ -176,7 +176,7 @@ class PiCamera:
         sensor = {"output_size": mode["size"], "bit_depth": mode["bit_depth"]} if mode else {}
         # The preview configuration is the full-range one, like the pictures a model is trained on.
         configuration = device.create_preview_configuration(
-            main={"format": "YUV420", "size": (_even(request.width), _even(height))},
+            main={"format": "YUV420", "size": (even(request.width), even(height))},
             raw=None,
             sensor=sensor,
             controls=controls,
@@ -207,10 +207,6 @@ def _planes(buffer: Array, stream: dict[str, Any]) -> Yuv420:
     else:
         u, v = chroma.reshape(2, height // 2, -1)[..., : width // 2]
     return Yuv420(buffer[:height, :width], *((v, u) if layout in ("YVU420", "NV21") else (u, v)))
-
-
-def _even(length: float) -> int:
-    return max(2 * round(length / 2), 2)
 
 
 def _explain(error: BaseException) -> str:

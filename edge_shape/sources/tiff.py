@@ -15,10 +15,10 @@ _SHARED_OUT = 273, 279, 324, 325
 """The offsets and lengths of the strips or tiles, which are listed plane by plane."""
 _RGB, _LONG = 2, 4
 
-Tags = Mapping[int, Any]
+TagTable = Mapping[int, Any]
 
 
-def read_tags(file: BinaryIO) -> Tags:
+def read_tags(file: BinaryIO) -> TagTable:
     """Those of the first page."""
     from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
@@ -33,12 +33,12 @@ def read_tags(file: BinaryIO) -> Tags:
     return tags
 
 
-def has_deep_planes(tags: Tags) -> bool:
+def has_deep_planes(tags: TagTable) -> bool:
     """Whether one colour follows another, in more than 8 bits. OpenCV reads them as interleaved."""
     return tags.get(_PLANAR) == 2 and tags.get(_SAMPLES, 1) > 1 and tags.get(_BITS, [1])[0] > 8
 
 
-def split_planes(data: bytes, tags: Tags) -> Iterator[bytes]:
+def split_planes(data: bytes, tags: TagTable) -> Iterator[bytes]:
     """Blue, green and red, or else the first plane, each as a grey TIFF of its own."""
     order = "<" if data.startswith(b"II") else ">"
     for plane in (2, 1, 0) if tags.get(_PHOTOMETRIC) == _RGB else (0,):

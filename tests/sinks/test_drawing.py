@@ -6,7 +6,7 @@ import pytest
 
 from edge_shape.runtime.picture import Yuv420
 from edge_shape.sinks import drawing
-from edge_shape.sinks.annotate import Layout, annotate, annotate_onto
+from edge_shape.sinks.annotate import Composition, annotate, annotate_onto
 from edge_shape.sinks.video import Footage
 
 
@@ -56,7 +56,7 @@ def test_planes_are_drawn_on_as_bgr_is(make_frame, make_faces, info, shape, limi
     half = [(side + 1) // 2 for side in shape]
     planes = (np.full(size, it, np.uint8) for size, it in [(shape, 90), (half, 110), (half, 150)])
     image, footage = Yuv420(*planes, limited), Footage(info)
-    layout = Layout.of(image)
+    layout = Composition.of(image)
     for count in (30, 0, 2):
         expected = drawing.blank(*layout.size)
         annotate_onto(expected, layout, image[:, :], make_faces(count), info)
