@@ -36,11 +36,12 @@ class Encoder:
         options["g"] = str(round(_KEY_FRAME_SECONDS * rate) or 1)
         self._container: Any = av.open(str(path.absolute()), "w", container_options=muxing)
         self._stream = self._container.add_stream(codec, rate, options=options)
-        self._stream.width, self._stream.height, self._stream.pix_fmt = width, height, "yuv420p"
-        self._stream.codec_context.thread_count = 1 + width * height // _PIXELS_A_THREAD
-        self._stream.bit_rate = round(_VP8_BITS_A_PIXEL * width * height * rate) * (
-            codec == "libvpx"
-        )
+        context = self._stream.codec_context
+        context.width, context.height, context.pix_fmt = width, height, "yuv420p"
+        context.thread_count = 1 + width * height // _PIXELS_A_THREAD
+        # x264's constant quantiser needs no rate, but VP8's quality is capped by one.
+        is_vp8 = suffix == ".webm"
+        context.bit_rate = round(_VP8_BITS_A_PIXEL * width * height * rate) if is_vp8 else 0
         self._frame = av.VideoFrame(width, height, "yuv420p")
         self.size = self.largest_frame = 0
         """In bytes, of the frames so far."""

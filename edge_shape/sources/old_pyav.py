@@ -34,7 +34,7 @@ def read_tags(container: Any, stream: Any, source: BinaryIO | str) -> Tags:
     rotation = re.search(r"rotation of (-?\d+)", text)
     orientation = Orientation()
     if rotation and not isinstance(source, str):
-        # The summary does not tell a mirror from a half turn.
+        # The summary does not tell a mirror from a rotation by 180 degrees.
         orientation = _track_orientation(source, stream.index)
     elif rotation:
         orientation = Orientation.from_exif({90: 8, 180: 3, 270: 6}.get(int(rotation[1]) % 360))

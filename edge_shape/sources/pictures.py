@@ -36,7 +36,7 @@ class Header(NamedTuple):
     """Pillow's name for it."""
     stored_size: tuple[int, int]
     orientation: Orientation
-    """What turns the stored pixels upright."""
+    """What rotates the stored pixels upright."""
 
     @property
     def size(self) -> tuple[int, int]:
@@ -45,7 +45,7 @@ class Header(NamedTuple):
 
 
 def read_picture(path: Path | str, *, grey: bool = False) -> Array:
-    """A picture as BGR or grey uint8, turned upright as its EXIF data asks. Alpha is ignored."""
+    """A picture as BGR or grey uint8, rotated upright as its EXIF data asks. Alpha is ignored."""
     with open_file(Path(path)) as file, _naming_faults(path):
         image = _decode(file, _read_header(file, path))
         if image.dtype != np.uint8:
@@ -147,7 +147,7 @@ def _decode(file: BinaryIO, header: Header) -> Array:
         image = cv2.imdecode(np.memmap(file, mode="r"), _AS_STORED)
     if image is None:
         image = _decode_with_pillow(file, header)
-    # Both libraries turn a TIFF themselves.
+    # Both libraries rotate a TIFF themselves.
     return image if header.format == "TIFF" else header.orientation.apply(image)
 
 

@@ -39,7 +39,8 @@ def write(path, images=NUMBERED, codec="mpeg4", rate=25, layout="yuv420p", sound
             av.VideoFrame.from_ndarray(it, "bgr24") if isinstance(it, np.ndarray) else it
             for it in images
         ]
-        stream.width, stream.height, stream.pix_fmt = frames[0].width, frames[0].height, layout
+        context = stream.codec_context
+        context.width, context.height, context.pix_fmt = frames[0].width, frames[0].height, layout
         if sound:
             audio = container.add_stream("pcm_s16le", 48000)
             for at in range(sound * 25):
