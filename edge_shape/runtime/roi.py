@@ -1,16 +1,19 @@
 """Where a face is, in plain complex numbers: x + iy. For one face they beat arrays many times."""
 
 import math
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
 from itertools import chain, compress
 from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
 
-from edge_shape.runtime.geometry import Array, fit_similarity
+from edge_shape.runtime.geometry import Array, fit_similarity, iou
 
 _NMS_IOU = 0.35
+_FEW = 4000
+"""OpenCV's NMS is quadratic, but the faster up to this many ROIs."""
 _FACE_RADIUS, _HEAD_RADIUS = 0.6, 0.9
 """In sides. The second takes in the ears and hair."""
 _PART_SIZE, _FAINT_SCORE = 0.6, 0.15
@@ -81,8 +84,15 @@ def nms(rois: Sequence[tuple[complex, complex]], scores: Sequence[float]) -> lis
     centres, x_axes = centres_and_axes(rois)
     sides = np.abs(x_axes)
     boxes = np.column_stack([centres.real - sides / 2, centres.imag - sides / 2, sides, sides])
-    kept = cv2.dnn.NMSBoxes(boxes.tolist(), scores, 0, _NMS_IOU)
-    return [int(index) for index in kept]
+    if len(rois) <= _FEW:
+        return [int(index) for index in cv2.dnn.NMSBoxes(boxes.tolist(), scores, 0, _NMS_IOU)]
+    kept, is_open, beside = [], np.array(scores) > 0, _strips(centres)
+    for index in np.argsort(np.negative(scores), kind="stable").tolist():
+        if is_open[index]:
+            kept.append(index)
+            near = beside(index, sides[index])
+            is_open[near] &= iou(boxes[index, None], boxes[near])[0] <= _NMS_IOU
+    return kept
 
 
 def nms_with_parts(rois: Sequence[Roi], scores: Sequence[float]) -> list[int]:
@@ -95,12 +105,25 @@ def nms_with_parts(rois: Sequence[Roi], scores: Sequence[float]) -> list[int]:
         return kept
     centres, x_axes = centres_and_axes(rois)[:, kept]
     sides, ranks = np.abs(x_axes), np.array(scores)[kept]
-    is_part = np.zeros(len(kept), bool)
+    is_part, beside = np.zeros(len(kept), bool), _strips(centres)
     for whole in np.flatnonzero(_PART_SIZE * sides > sides.min()):
-        radii = np.where(ranks < _FAINT_SCORE * ranks[whole], _HEAD_RADIUS, _FACE_RADIUS)
-        is_inside = np.abs(centres - centres[whole]) < radii * sides[whole]
-        is_part |= is_inside & (sides < _PART_SIZE * sides[whole]) & (ranks < ranks[whole])
+        near, side, rank = beside(whole, _HEAD_RADIUS * sides[whole]), sides[whole], ranks[whole]
+        radii = np.where(ranks[near] < _FAINT_SCORE * rank, _HEAD_RADIUS, _FACE_RADIUS)
+        is_inside = np.abs(centres[near] - centres[whole]) < radii * side
+        is_part[near] |= is_inside & (sides[near] < _PART_SIZE * side) & (ranks[near] < rank)
     return list(compress(kept, ~is_part))
+
+
+def _strips(centres: Array) -> Callable[[int, float], Array]:
+    """A function that gives the indices of the centres whose x is within a reach of one's."""
+    order = np.argsort(centres.real)
+    xs = centres.real[order].tolist()
+
+    def beside(index: int, reach: float) -> Array:
+        x = centres.item(index).real
+        return order[bisect_left(xs, x - reach) : bisect_right(xs, x + reach)]
+
+    return beside
 
 
 def as_complex(points: Array) -> Array:

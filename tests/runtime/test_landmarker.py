@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from edge_shape import EdgeShapeError
-from edge_shape.runtime.detection.detector import Detector, Tile, tiles_of, tiles_over
+from edge_shape.runtime.detection.detector import Detector, tiles_of
 from edge_shape.runtime.roi import Roi, nms_with_parts
 from edge_shape.runtime.weights import Weights
 
@@ -169,13 +169,6 @@ def test_tiles_cover_each_level_once(size):
         for tile in tiles:
             covered[tile.top : tile.bottom, tile.left : tile.right] += tile.level == level
         assert (covered == 1).all()
-
-
-@pytest.mark.parametrize("size", [(330, 330), (240, 320), (480, 640), (1080, 1920)])
-def test_a_region_that_changed_all_over_is_searched_on_every_level(size):
-    tiles = tiles_of(*size, 160)
-    assert {tile.level for tile in tiles_over(tiles[0], *size)} == {tile.level for tile in tiles}
-    assert {tile.level for tile in tiles_over(Tile(0, 8, 12, 8, 12), *size)} == {0}
 
 
 def test_a_face_on_the_seam_of_tiles_is_proposed_as_in_the_whole(actors, room):

@@ -341,3 +341,14 @@ def test_in_a_crowd_only_faces_that_just_move_skip_fits(
             )
             < 0.5
         )
+
+
+@pytest.mark.parametrize("shade", [20, 235])
+def test_a_face_that_comes_out_of_cover_keeps_its_id(play, actors, shade):
+    def pass_a_board(index, canvas):
+        actors[1].paste(canvas, 160, 120)
+        canvas[max(150 - 4 * index, 0) : 290 - 4 * index, 130:190] = shade
+
+    seen = ids(play(pass_a_board, 62))
+    assert seen[0] == seen[-1] == [1]
+    assert [] in seen

@@ -26,10 +26,6 @@ _MARGIN = 3 * STRIDE
 _TILE_SIDE = 640
 """Tiles keep the network's memory the same for any picture. Smaller ones read more margin."""
 _SMALLEST_LEVEL = 12
-_SMALLEST_PART = 8
-"""Half the side of a level's usual face, which may lie across two parts."""
-_LARGE_PART = 128
-"""A part of this size, or of a quarter of a small picture, may belong to a face of any size."""
 _NEARBY = 80
 """The side of the patch that is searched round a lost face, which is five faces wide."""
 
@@ -65,22 +61,6 @@ def tiles_of(height: int, width: int, side: int = _TILE_SIDE) -> list[Tile]:
         for level in _levels(height, width)
         for rows in spans(height >> level)
         for columns in spans(width >> level)
-    ]
-
-
-def tiles_over(part: Tile, height: int, width: int) -> list[Tile]:
-    """The tiles that hold any face of which this part of a picture is a good share."""
-
-    def span(start: int, end: int, length: int, level: int) -> tuple[int, int]:
-        first, last = (start >> level) // STRIDE - 1, math.ceil((end >> level) / STRIDE) + 1
-        return max(first * STRIDE, 0), min(last * STRIDE, length >> level)
-
-    _, top, bottom, left, right = part
-    large = min(_LARGE_PART, min(height, width) // 4)
-    return [
-        Tile(level, *span(top, bottom, height, level), *span(left, right, width, level))
-        for level in _levels(height, width)
-        if not level or min(_SMALLEST_PART << level, large) <= max(bottom - top, right - left)
     ]
 
 

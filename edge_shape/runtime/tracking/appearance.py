@@ -21,7 +21,7 @@ _DARK = 20
 """Added to grey levels, so that noise in the dark does not count as contrast."""
 # From a logistic regression on pairs of training faces, and of frames of real clips.
 _TONE_WEIGHT, _CHROMA_WEIGHT = 2.5, 1.5
-_FREE_DEGREES, _DISCOUNT_PER_DEGREE = 15, 0.01
+_FREE_DEGREES, _DISCOUNT_PER_DEGREE = 8, 0.025
 """Two views of one head differ more the further it has turned between them."""
 
 

@@ -1,7 +1,7 @@
 """Decide which face belongs to which track."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -15,11 +15,12 @@ _NEIGHBOURS, _SAME_PLACE = 1.1, 0.5
 _CANDIDATES = 4
 _SWAP_SECONDS = 0.35
 """One person cannot take another's place much faster than this."""
-_CONTINUITY_BONUS = 3.0
+_CONTINUITY_BONUS = 4.0
 """How many times the usual appearance distance is added for a face that plainly carries on."""
-_AFTER_CUT = 0.5
+_AFTER_CUT = 0.6
 """The share of that distance that is allowed across a cut, which usually shows someone else."""
-_APPEARANCE_COST, _TENTATIVE_COST = 2.5, 1.0
+_CONTESTED = 3
+_APPEARANCE_COST, _TENTATIVE_COST = 2.5, 10.0
 _LARGEST_GROWTH = 2
 
 
@@ -44,6 +45,23 @@ def match(
             matches[index] = tracks[near]
             taken.add(near)
     return matches
+
+
+def is_contested(
+    tracks: Iterable[Track],
+    roi: Roi,
+    appearance: Appearance,
+    seconds: float,
+    settings: TrackerSettings,
+) -> bool:
+    """Whether a face that matches no lost track could still be one's, coming out of cover."""
+    return any(
+        track.id
+        and not track.is_before_cut
+        and track.gap_to(roi, seconds) < settings.gate
+        and track.appearance_distance(appearance) < _CONTESTED * settings.max_appearance_distance
+        for track in tracks
+    )
 
 
 def _cost(

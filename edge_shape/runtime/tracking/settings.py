@@ -39,8 +39,10 @@ class TrackerSettings:
     """How far from its predicted place a track can be matched."""
     max_speed: float = 6.0
     """In sides a second, which is a walk. The gate widens at this rate, for a third of a second."""
-    max_appearance_distance: float = 0.6
+    max_appearance_distance: float = 0.45
     """A face that differs by more from a lost track's gallery is someone else."""
+    contested_seconds: float = 0.2
+    """One that differs by up to three times that may be half hidden, and is tentative so long."""
 
     def __post_init__(self) -> None:
         for field in fields(self):

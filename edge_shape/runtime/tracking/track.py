@@ -15,6 +15,7 @@ from edge_shape.runtime.tracking.smoothing import FilterState
 _VELOCITY_SECONDS, _COAST_SECONDS = 0.1, 1.0
 _STOP_PENALTY = 0.3
 """In sides. People stop behind things, but less often than they walk on."""
+_LEEWAY_PER_SPREAD, _MOST_LEEWAY = 2.0, 0.5
 _GALLERY_SECONDS, _GALLERY_SIZE, _GALLERY_SCORE = 0.5, 5, 0.8
 
 
@@ -51,7 +52,11 @@ class Track:
         )
 
     def appearance_distance(self, appearance: Appearance) -> float:
-        return min(map(appearance.distance_to, self._gallery))
+        """To the nearest of its recent looks, and less if those vary."""
+        spread = self._gallery[0].distance_to(self._gallery[-1])
+        return min(map(appearance.distance_to, self._gallery)) / (
+            1 + min(_LEEWAY_PER_SPREAD * spread, _MOST_LEEWAY)
+        )
 
     def move_to(self, image: Picture, detection: Detection, seconds: float, is_alone: bool) -> None:
         """Near another face a fit is dragged about, so it then changes the memory slowly."""

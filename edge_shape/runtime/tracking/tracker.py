@@ -16,7 +16,7 @@ from edge_shape.runtime.landmarker import Landmarker
 from edge_shape.runtime.picture import Picture
 from edge_shape.runtime.roi import Roi
 from edge_shape.runtime.tracking.appearance import Appearance
-from edge_shape.runtime.tracking.association import apart_from, have_neighbours, match
+from edge_shape.runtime.tracking.association import apart_from, have_neighbours, is_contested, match
 from edge_shape.runtime.tracking.changes import CutDetector
 from edge_shape.runtime.tracking.flow import Template
 from edge_shape.runtime.tracking.following import Follower, Measured
@@ -187,20 +187,25 @@ class Tracker:
         appearances = [Appearance(image, measurement.detection) for measurement in measurements]
         lost = [track for track in self._tracks if track.is_lost]
         matches, measured = match(lost, rois, appearances, now, settings), {}
-        crowded = have_neighbours([*rois, *taken])
+        missing, crowded = {*lost} - {*matches.values()}, have_neighbours([*rois, *taken])
         for index, measurement in enumerate(measurements):
-            detection, track = measurement.detection, matches.get(index)
+            (detection, sign, _), track = measurement, matches.get(index)
             if not (track and track.id) and detection.face.score < settings.min_score:
                 continue
             if track is None:
                 track = Track(detection, appearances[index], now)
                 self._tracks.append(track)
             track.move_to(image, detection, now, is_alone=not crowded[index])
-            is_sure = detection.face.score >= settings.instant_score and not measurement.sign
-            if not track.id and (is_sure or now - track.started_at >= settings.tentative_seconds):
+            if not track.id:
+                # A follower's score is one network's, which is never enough alone.
+                is_sure = detection.face.score >= settings.instant_score and not sign
+                wait = 0 if is_sure else settings.tentative_seconds
+                if is_contested(missing, detection.roi, appearances[index], now, settings):
+                    wait = settings.contested_seconds
+                if now - track.started_at < wait:
+                    continue
                 track.id = next(self._ids)
-            if track.id:
-                measured[track] = measurement
+            measured[track] = measurement
         return measured
 
     def _filter(self, image: Picture, elapsed: float, measured: Measured) -> None:
