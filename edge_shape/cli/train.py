@@ -3,7 +3,6 @@
 import re
 import shlex
 import time
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -12,8 +11,6 @@ import typer
 from edge_shape.errors import InputError
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
     from edge_shape.datasets.sample import Sample
     from edge_shape.training.cascade import Run
 
@@ -21,13 +18,25 @@ Method = Literal["default", "krr-p", "krr-c1", "svr-p", "svr-c1"]
 
 _OVERRIDES = "Worked out from the data unless given (points count from 0)"
 _PAPER = "With --method"
-_TEST_EYE_DISTANCES = 5, 10, 20
+_MOST_TO_REFIT = 1000
 _PAPER_EYE_DISTANCE = 10
 _POINTS = r"\d{1,4}(-\d{1,4})?(\+\d{1,4}(-\d{1,4})?)*"
+_POOR = """\
+Warning: this model {fault}. Likely causes:
+- Some labels are wrong or out of order. Look at them: edge-shape inspect {sets} -o sheet.png
+- The pictures set aside show poses, places or light that the others lack: label more like them.
+- {last}"""
+_LAST_CAUSE = {
+    "face": "The points are not on a face: train with --kind object.",
+    "object": "The points lie on several things that move apart: train a model for each.",
+}
 
 
 def command(
-    data: Annotated[Path, typer.Argument(help="A label file, or a folder of labelled pictures.")],
+    data: Annotated[
+        list[Path],
+        typer.Argument(help="Label files, or folders of labelled pictures. Several are merged."),
+    ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="RUN", help="The folder for what is learned.")
     ],
@@ -107,77 +116,64 @@ def command(
     from edge_shape.cli.info import print_lines, scheme_lines
     from edge_shape.cli.progress import Progress
     from edge_shape.datasets import read_dataset
+    from edge_shape.evaluation.validation import validate
     from edge_shape.training import run_folder, selection
     from edge_shape.training.recipes import train
     from edge_shape.training.scheme import work_out_scheme
 
     run_folder.check_destination(output)
-    samples = selection.usable(read_dataset(data, at_least=selection.LEAST_SAMPLES))
+    samples = selection.usable(read_dataset(*data, at_least=selection.LEAST_SAMPLES))
     kept, aside = selection.set_aside(samples, set_aside, seed)
     scheme = work_out_scheme(kept, kind=kind, eyes=eye_points, mirror=pairs)
-    trained_on = f"{len(kept)} {scheme.kind}s"
-    if views:
-        from edge_shape.views.synthesis import synthetic_samples
+    if method != "default":
+        eye_distance = eye_distance or _PAPER_EYE_DISTANCE
 
-        made = synthetic_samples(kept, views, scheme)
-        kept, trained_on = [*kept, *made], f"{trained_on} and {len(made)} synthetic views"
-    with Progress() as progress:
-        if method == "default":
-            run = train(
-                kept,
-                scheme,
-                features=features,
-                anchors=anchor_points,
-                eye_pixels=eye_distance,
-                seed=seed,
-                progress=progress,
-            )
-        else:
-            from edge_shape.manifolds import train_paper
+    def fit(labelled: "list[Sample]") -> "Run":
+        trained_on, made = f"{len(labelled)} {scheme.kind}s", []
+        if views:
+            from edge_shape.views.synthesis import synthetic_samples
 
-            eye_distance = eye_distance or _PAPER_EYE_DISTANCE
-            run = train_paper(
-                kept,
-                scheme,
-                method,
-                eye_distance,
-                variance=variance,
-                mode_limit=mode_limit,
-                seed=seed,
-                progress=progress,
-            )
-    details = run.info.details | {"Trained on": f"{trained_on}, with seed {seed}"}
-    details["Error"] = _error_on(aside, run, eye_distance)
-    run = replace(run, info=replace(run.info, details=details))
+            made = synthetic_samples(labelled, views, scheme)
+            trained_on += f" and {len(made)} synthetic views"
+        with Progress() as progress:
+            if method == "default":
+                run = train(
+                    [*labelled, *made],
+                    scheme,
+                    features=features,
+                    anchors=anchor_points,
+                    eye_pixels=eye_distance,
+                    seed=seed,
+                    progress=progress,
+                )
+            else:
+                from edge_shape.manifolds import train_paper
+
+                run = train_paper(
+                    [*labelled, *made],
+                    scheme,
+                    method,
+                    eye_distance or _PAPER_EYE_DISTANCE,
+                    variance=variance,
+                    mode_limit=mode_limit,
+                    seed=seed,
+                    progress=progress,
+                )
+        return run.described({"Trained on": f"{trained_on}, with seed {seed}"})
+
+    run = fit(kept)
+    error, fault = validate(run, aside, eye_distance)
+    # A stretch of video may hold poses, or corrections, that the rest lacks.
+    if aside and len(samples) <= _MOST_TO_REFIT and selection.has_frames(samples):
+        run, error = fit(samples), f"{error}; then trained again with them"
+    run = run.described({"Error": error})
     run_folder.save_run(run, output)
-    next_step = f"edge-shape export {shlex.quote(str(output))} -o model.onnx"
-    typer.echo(f"Trained in {time.monotonic() - started:.0f} s. Next: {next_step}")
-    print_lines(scheme_lines(run.info) | details)
-
-
-def _error_on(aside: "Sequence[Sample]", run: "Run", eye_distance: float | None) -> str:
-    from edge_shape.evaluation.comparison import Evaluation
-    from edge_shape.evaluation.scores import BASELINE
-    from edge_shape.runtime.landmarker import Landmarker
-    from edge_shape.training.export import model_bytes
-
-    if not aside:
-        return "not measured, as nothing was set aside"
-    trial = Evaluation({"model": Landmarker(model_bytes(run))}, aside)
-    sizes: Sequence[float | None] = [None]
-    if trial.scheme.eyes:
-        sizes = (
-            [eye_distance]
-            if eye_distance
-            else [size for size in trial.sweep() if size in _TEST_EYE_DISTANCES] or sizes
-        )
-    figures = []
-    for size, scores in trial.run(sizes).items():
-        where = f"at {size:g} px" if size else f"({scores['model'].pixels.mean():.2f} px)"
-        figures.append(f"{scores['model'].mean_percent:.2f}% {where}")
-    baseline = f"the mean shape gets {scores[BASELINE].mean_percent:.1f}%"
-    measure = f"of the {trial.scheme.unit_name}, on {len(aside)} set aside"
-    return f"{', '.join(figures)}, {measure}; {baseline}"
+    next_step = f" Next: edge-shape export {shlex.quote(str(output))} -o model.onnx"
+    typer.echo(f"Trained in {time.monotonic() - started:.0f} s.{'' if fault else next_step}")
+    print_lines(scheme_lines(run.info) | run.info.details)
+    if fault:
+        sets = " ".join(shlex.quote(str(path)) for path in data)
+        typer.echo(_POOR.format(fault=fault, sets=sets, last=_LAST_CAUSE[scheme.kind]), err=True)
 
 
 def two_groups(text: str | None, option: str) -> list[list[int]] | None:

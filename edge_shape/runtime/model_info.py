@@ -1,9 +1,11 @@
 """What a landmark model says of itself: the JSON under the `edge_shape` key of its metadata."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypedDict
 
 METADATA_KEY = "edge_shape"
+DETECTOR_KEY = "detector"
+"""The metadata entry that holds an object's detector: a small ONNX graph, in base64."""
 FORMAT_VERSION = 2
 
 # fmt: off
@@ -27,10 +29,29 @@ IBUG_NAMES = (
 # fmt: on
 
 
+class Search(TypedDict):
+    """Where an object's finder looks, as the labels showed. A size is the side of an ROI."""
+
+    sizes: list[float]
+    """The smallest and the largest, in pixels of a picture like those in training."""
+    picture_side: float
+    """The root of such a picture's area."""
+    degrees: list[float]
+    """The roll of each of the detector's templates."""
+    any_angle: bool
+    """Whether those go round the whole circle."""
+    in_picture: list[float]
+    """The usual ROI: x and y of its centre, then of its x axis, in sides from the middle."""
+    in_box: list[float]
+    """The same within an object's box."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class ModelInfo:
     format_version: int = FORMAT_VERSION
     kind: Literal["face", "object"]
+    search: Search | None = None
+    """Of an object model that has a detector."""
     needs_boxes: bool = False
     """Of an object model of format 1, which has no detector: the whole picture will not do."""
     weights: str | None = None

@@ -1,9 +1,10 @@
 """The trained model: stages that each re-align the crop and regress a shape from it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import onnx
 from sklearn.base import BaseEstimator
 
 from edge_shape.runtime.geometry import Array, invert, transform_points
@@ -80,6 +81,19 @@ class PointErrors:
 
 
 @dataclass(frozen=True, eq=False)
+class Scorer:
+    """An object's verifier: from the features at the fitted points to the chance that they fit."""
+
+    reader: Reader
+    regressor: KernelExpansion
+
+    def predict(self, patches: Array, points: Array) -> Array:
+        """(count, 1), from 0 to 1."""
+        features = self.reader.read(patches, points).features.astype(np.float64)
+        return self.regressor.predict(features).clip(0, 1)
+
+
+@dataclass(frozen=True, eq=False)
 class Run:
     """All that training learned."""
 
@@ -89,11 +103,18 @@ class Run:
     info: ModelInfo
     check_patches: Array
     """(count, P, P) or (count, 3, P, P) uint8: real samples, on which export checks its graph."""
+    scorer: Scorer | None = None
+    detector: onnx.ModelProto | None = None
+    """With `scorer` and `info.search`, what finds an object."""
 
     @property
     def error_stage(self) -> Stage:
         """The one whose features give the expected errors: the last to regress the whole shape."""
         return [stage for stage in self.stages if not stage.relative][-1]
+
+    def described(self, details: dict[str, str]) -> "Run":
+        """This run with more lines for `edge-shape info`."""
+        return replace(self, info=replace(self.info, details=self.info.details | details))
 
     def predict(self, patches: Array) -> tuple[Array, Array]:
         """Points (count, n, 2) and errors (count, n) in box sides, by the estimators in float64."""

@@ -11,21 +11,19 @@ from edge_shape.datasets.parallel import Progress, in_parallel, no_progress
 from edge_shape.datasets.sample import Sample, with_images
 from edge_shape.runtime.geometry import (
     Array,
-    box_affine,
     compose,
     fit_similarity,
     invert,
     transform_points,
 )
-from edge_shape.runtime.inputs import whole_picture
 from edge_shape.runtime.patches import cut_patch, to_grey
 from edge_shape.shapes.alignment import face_affine
 from edge_shape.training.augmentation import jitter, relight, roughen, shrink, surroundings
 from edge_shape.training.scheme import Scheme, true_shapes
+from edge_shape.training.selection import group_numbers
 
-LEAST_GROUPS = 3
 _UPRIGHT_DEGREES = 35
-"""A face that leans more is cut at its own angle, as the runtime would follow it."""
+"""A face with more roll is cut at its own angle, as the runtime would follow it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,15 +38,13 @@ class Augmentation:
     shift: float = 0.055
     scale: float = 0.08
     degrees: float = 6
-    """With `shift` and `scale`, the standard deviations of the box's wobble."""
+    """With `shift` and `scale`, the standard deviations of the box's jitter."""
     stretch: float = 0.025
     """The same for each entry of a linear distortion, which makes new shapes."""
     wild_share: float = 0.2
-    """Copies whose box wobbles twice as much."""
+    """Copies whose box is jittered twice as much."""
     relit_share: float = 0.6
     rough_share: float = 0.4
-    exact_box: bool = False
-    """In use the box will not wobble, so the first copy is the picture as it is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +56,7 @@ class Examples:
     known: Array
     """(count, n): which points were labelled."""
     groups: Array
-    """(count,): the number of the person or picture. No group may be split between folds."""
+    """(count,): from `group_numbers`. No group may be split between folds."""
     typical: Array
     """(count,): which are no harder than real use, so that expected errors can be set by them."""
 
@@ -89,20 +85,19 @@ def make_examples(
     mirrored = (np.arange(len(samples))[:, None] + np.arange(copies)) % 2 == 1
     mirrored &= scheme.mirror is not None
     wild = np.random.default_rng(seed).random(mirrored.shape) < augmentation.wild_share
-    typical = (
-        np.broadcast_to(np.arange(copies) == 0, wild.shape) if augmentation.exact_box else ~wild
-    )
 
     def fill(indices: Sequence[int]) -> None:
         pictured = with_images(samples[index] for index in indices)
-        for index, (sample, image) in zip(indices, pictured, strict=True):
+        for index, (_, image) in zip(indices, pictured, strict=True):
             rng = np.random.default_rng([seed, index])
-            box = start_box(sample, shapes[index], image, scheme)
-            jitters = _jitters(augmentation, wild[index], rng)
-            jitters[mirrored[index], 0] *= -1
-            affines = compose(jitters, box)
+            roi = start_roi(shapes[index], scheme)
+            rois = np.repeat([roi], copies, axis=0)
+            if scheme.mirror:
+                reflection = shapes[index, scheme.mirror] * (-1, 1)
+                rois[mirrored[index]] = start_roi(reflection, scheme) * (-1, 1)
+            affines = compose(_jitters(augmentation, wild[index], rng), rois)
             points[index] = transform_points(shapes[index], invert(affines))
-            patches[index] = _film(image, box, affines, augmentation, rng)
+            patches[index] = _patches(image, roi, affines, augmentation, rng)
 
     by_picture = [
         list(run) for _, run in groupby(range(len(samples)), lambda i: samples[i].picture)
@@ -114,27 +109,15 @@ def make_examples(
         known[mirrored] = known[mirrored][:, scheme.mirror]
     groups = np.repeat(group_numbers(samples)[:, None], copies, axis=1)
     return Examples(
-        *(part.reshape(-1, *part.shape[2:]) for part in (patches, points, known, groups, typical))
+        *(part.reshape(-1, *part.shape[2:]) for part in (patches, points, known, groups, ~wild))
     )
 
 
-def group_numbers(samples: Sequence[Sample]) -> Array:
-    """Each sample's person or, where there are too few people to hold any out, its picture."""
-    names = [sample.group for sample in samples]
-    if len(set(names)) < LEAST_GROUPS:
-        names = [str(sample.picture) for sample in samples]
-    if len(set(names)) < LEAST_GROUPS:
-        return np.arange(len(samples))
-    return np.unique(names, return_inverse=True)[1]
-
-
-def start_box(sample: Sample, shape: Array, image: Array, scheme: Scheme) -> Array:
-    """The placement of the box from which the model will start, before any wobble."""
-    if scheme.kind == "object":
-        return box_affine(np.array(sample.box)) if sample.box else whole_picture(image).affine
+def start_roi(shape: Array, scheme: Scheme) -> Array:
+    """The affine transform (3, 2) of the ROI from which the model will start, before any jitter."""
     fitted = fit_similarity(scheme.reference, shape)
-    leans = abs(np.angle(fitted[0] @ (1, 1j), deg=True)) > _UPRIGHT_DEGREES
-    return fitted if leans else face_affine(shape, scheme.reference)
+    is_rolled = abs(np.angle(fitted[0] @ (1, 1j), deg=True)) > _UPRIGHT_DEGREES
+    return fitted if is_rolled or scheme.kind == "object" else face_affine(shape, scheme.reference)
 
 
 def _jitters(plan: Augmentation, is_wild: Array, rng: Generator) -> Array:
@@ -142,15 +125,13 @@ def _jitters(plan: Augmentation, is_wild: Array, rng: Generator) -> Array:
     tame, wild = (jitter(rng, plan.copies, *(spreads * times)) for times in (1, 2))
     jitters = np.where(is_wild[:, None, None], wild, tame)
     jitters[:, :2] += rng.normal(0, plan.stretch, (plan.copies, 2, 2))
-    if plan.exact_box:
-        jitters[0] = np.eye(3, 2)
     return jitters
 
 
-def _film(
+def _patches(
     image: Array, box: Array, affines: Array, plan: Augmentation, rng: Generator
 ) -> list[Array]:
-    """A patch for each placement, as some camera would have given it."""
+    """A patch at each affine transform, as some camera would have given it."""
     side = float(np.hypot(*box[0]))
     region, corner = surroundings(image, box, 0.85 * plan.patch_extent)
     region = to_grey(region)
@@ -167,8 +148,7 @@ def _film(
             affine = compose(affine, into_view)
             view = _degraded(view, plan, rng)
         patch = cut_patch(view, affine, plan.patch_size, plan.patch_extent)
-        is_done = plan.sides or (plan.exact_box and not patches)
-        patches.append(patch if is_done else _degraded(patch, plan, rng))
+        patches.append(patch if plan.sides else _degraded(patch, plan, rng))
     return patches
 
 

@@ -1,17 +1,21 @@
 """Turn a run into one ONNX file."""
 
+import base64
 import json
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
 import onnx
+from onnx import ModelProto, TensorProto
+from sklearn.base import BaseEstimator
 
 from edge_shape.errors import EdgeShapeError
 from edge_shape.files import replacing
 from edge_shape.runtime.model import Model
 from edge_shape.runtime.model_file import seal
-from edge_shape.runtime.model_info import FORMAT_VERSION, METADATA_KEY, ModelInfo
+from edge_shape.runtime.model_info import DETECTOR_KEY, FORMAT_VERSION, METADATA_KEY, ModelInfo
 from edge_shape.runtime.session import open_session
 from edge_shape.shapes.measures import shape_size
 from edge_shape.training.cascade import Run
@@ -25,20 +29,35 @@ TOLERANCE = 0.0005
 """How far the graph may be from the estimators, as a fraction of the shape's size."""
 
 
-def export_run(run: Run, path: Path) -> float:
+def export_run(run: Run, path: str | Path) -> float:
     """Write the run's model if it passes the check. Returns the largest difference found."""
-    model = _graph_of(run)
-    difference = check_model(model, run)
-    write_model(model, run.info, path)
+    model, difference = _checked_graph(run)
+    write_model(model, run.info, Path(path))
     return difference
 
 
 def model_bytes(run: Run) -> bytes:
-    """What `export_run` would write, unchecked. `Landmarker` takes it in place of a file."""
-    return _sealed(_graph_of(run), run.info)
+    """What `export_run` would write. `Landmarker` takes it in place of a file."""
+    return _sealed(_checked_graph(run)[0], run.info)
 
 
-def _graph_of(run: Run) -> onnx.ModelProto:
+def _checked_graph(run: Run) -> tuple[ModelProto, float]:
+    """The graph with its regressors in float32 if that passes the check, or else in float64.
+
+    A wide kernel's terms nearly cancel, so float32 can move a stage's points by 0.01% of the shape.
+    The next stage usually mends that, but one that has lost the object magnifies it.
+    """
+    for add_regressor in (add_estimator, _add_in_float64):
+        model = _graph_of(run, add_regressor)
+        if (difference := _difference(model, run)) <= TOLERANCE:
+            return model, difference
+    raise EdgeShapeError(
+        f"the ONNX graph differs from the trained estimators by {difference:.3%} of the "
+        f"shape's size, and {TOLERANCE:.2%} is allowed: nothing was written"
+    )
+
+
+def _graph_of(run: Run, add_regressor: Callable[[Graph, BaseEstimator, str], str]) -> ModelProto:
     graph = Graph()
     size, count = run.info.patch_size, run.info.point_count
     channels = 1 if run.info.channels == 1 else "channels"
@@ -47,18 +66,32 @@ def _graph_of(run: Run) -> onnx.ModelProto:
     for index, stage in enumerate(run.stages):
         tensors = graph.inline(stage.reader.model, f"stage{index}/", **inputs)
         features, affine = tensors.pop("features"), tensors.pop("placement", None)
-        parameters = add_estimator(graph, stage.regressor, features)
+        parameters = add_regressor(graph, stage.regressor, features)
         start = inputs["start"] if stage.relative else None
-        if stage is run.error_stage:
-            error_features = features
         inputs["start"] = add_points(graph, parameters, stage.decoder, affine, start)
+        if run.errors and stage is run.error_stage:
+            difficulty = add_regressor(graph, run.errors.difficulty, features)
+            graph.name(add_estimator(graph, run.errors.usual, difficulty), "errors")
         for name, tensor in tensors.items():
             outputs[graph.name(tensor, name)] = stage.reader.outputs[name]
     graph.name(inputs["start"], "points")
-    if run.errors:
-        difficulty = add_estimator(graph, run.errors.difficulty, error_features)
-        graph.name(add_estimator(graph, run.errors.usual, difficulty), "errors")
-    return graph.model(outputs)
+    if run.scorer:
+        features = graph.inline(run.scorer.reader.model, "scorer/", **inputs)["features"]
+        scores = graph.add("Clip", add_regressor(graph, run.scorer.regressor, features), 0.0, 1.0)
+        outputs[graph.name(scores, "scores")] = [BATCH, 1]
+    model = graph.model(outputs)
+    if run.detector:
+        packed = base64.b64encode(run.detector.SerializeToString()).decode()
+        model.metadata_props.add(key=DETECTOR_KEY, value=packed)
+    return model
+
+
+def _add_in_float64(graph: Graph, regressor: BaseEstimator, features: str) -> str:
+    part = Graph(np.float64)
+    answer = regressor.add_to(part, part.input("X", [BATCH, "features"], np.float64))
+    wide = graph.add("Cast", features, to=TensorProto.DOUBLE)
+    (answer,) = graph.inline(part.model({answer: [BATCH, "targets"]}), X=wide).values()
+    return graph.add("Cast", answer, to=TensorProto.FLOAT)
 
 
 def add_points(
@@ -81,30 +114,28 @@ def add_points(
     return points if start is None else graph.add("Add", start, points)
 
 
-def check_model(model: onnx.ModelProto, run: Run) -> float:
-    """The largest distance between graph and estimators, in shape sizes. Raises past TOLERANCE."""
+def _difference(model: ModelProto, run: Run) -> float:
+    """The largest distance between the graph's answers and the estimators', in shape sizes."""
     session = open_session(model.SerializeToString())
     feeds = {"patches": with_channels(run.check_patches)}
     points, errors = session.run(["points", "errors"], feeds)
     true_points, true_errors = run.predict(run.check_patches)
     distances = np.maximum(np.linalg.norm(points - true_points, axis=-1), abs(errors - true_errors))
-    size = shape_size(np.array(run.info.reference_shape)) or 1
-    difference = float(distances.max() / size)
-    if not difference <= TOLERANCE:
-        raise EdgeShapeError(
-            f"the ONNX graph differs from the trained estimators by {difference:.3%} of the "
-            f"shape's size, and {TOLERANCE:.2%} is allowed: nothing was written"
-        )
-    return difference
+    distances /= shape_size(np.array(run.info.reference_shape)) or 1
+    if run.scorer:
+        true_scores = run.scorer.predict(run.check_patches, points)
+        distances = np.maximum(distances, abs(session.run(["scores"], feeds)[0] - true_scores))
+    return float(distances.max())
 
 
-def _sealed(model: onnx.ModelProto, info: ModelInfo) -> bytes:
-    fields = asdict(replace(info, format_version=FORMAT_VERSION))
-    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(fields)})
+def _sealed(model: ModelProto, info: ModelInfo) -> bytes:
+    entries = {entry.key: entry.value for entry in model.metadata_props}
+    entries[METADATA_KEY] = json.dumps(asdict(replace(info, format_version=FORMAT_VERSION)))
+    onnx.helper.set_model_props(model, entries)
     return seal(model.SerializeToString())
 
 
-def write_model(model: onnx.ModelProto, info: ModelInfo, path: Path) -> None:
+def write_model(model: ModelProto, info: ModelInfo, path: Path) -> None:
     """Stamp a graph, check that it is valid ONNX and that the runtime takes it, and write it."""
     onnx.checker.check_model(model, full_check=True)
     content = _sealed(model, info)
@@ -131,8 +162,7 @@ def reduced(run: Run) -> Run:
             if errors and stage is run.error_stage:
                 errors = replace(errors, difficulty=without_samples(errors.difficulty, samples))
     note = {"Reduced": "each centre is a blend of all crops; any error above is the full model's"}
-    info = replace(run.info, details=run.info.details | note)
-    return replace(run, stages=stages, errors=errors, info=info)
+    return replace(run, stages=stages, errors=errors).described(note)
 
 
 def _is_exact(regressor: object) -> bool:

@@ -19,7 +19,8 @@ Dimensions = Sequence[int | str]
 class Graph:
     """Collects operators. Tensors are known by name."""
 
-    def __init__(self) -> None:
+    def __init__(self, floats: type = np.float32) -> None:
+        self._floats = floats
         self.inputs: list[onnx.ValueInfoProto] = []
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
@@ -30,9 +31,9 @@ class Graph:
         return name
 
     def constant(self, value: ArrayLike, dtype: type | None = None) -> str:
-        """Unless `dtype` is given, store integers as int64 and any other numbers as float32."""
+        """Unless `dtype` is given, store integers as int64 and any other numbers as `floats`."""
         array = np.asarray(value)
-        array = array.astype(dtype or (np.int64 if array.dtype.kind in "iu" else np.float32))
+        array = array.astype(dtype or (np.int64 if array.dtype.kind in "iu" else self._floats))
         name = f"constant{len(self.constants)}"
         self.constants.append(numpy_helper.from_array(array, name))
         return name
@@ -64,9 +65,10 @@ class Graph:
         return {item.name.removeprefix(prefix): item.name for item in part.output}
 
     def model(self, outputs: Mapping[str, Dimensions]) -> onnx.ModelProto:
-        """The model with these named float32 tensors as its outputs."""
+        """The model with these named float tensors as its outputs."""
+        element = helper.np_dtype_to_tensor_dtype(np.dtype(self._floats))
         described = [
-            helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, dimensions)
+            helper.make_tensor_value_info(name, element, dimensions)
             for name, dimensions in outputs.items()
         ]
         graph = helper.make_graph(self.nodes, "edge-shape", self.inputs, described, self.constants)

@@ -1,84 +1,128 @@
-"""How a set's objects lie in their boxes, which decides the patch and how copies are varied."""
+"""How a set's objects lie in their pictures, which decides where a model will look for them."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from edge_shape.datasets.sample import Sample, with_images
-from edge_shape.errors import InputError
-from edge_shape.runtime.geometry import fit_similarity, invert, transform_points
-from edge_shape.training.examples import start_box
-from edge_shape.training.scheme import Scheme, true_shapes
+from edge_shape.datasets.parallel import Progress, in_parallel
+from edge_shape.datasets.sample import Sample
+from edge_shape.runtime.geometry import (
+    Array,
+    box_affine,
+    box_around,
+    compose,
+    fit_similarity,
+    invert,
+    transform_points,
+)
+from edge_shape.runtime.inputs import whole_picture
+from edge_shape.runtime.model_info import Search
+from edge_shape.training.augmentation import shrink, surroundings
+from edge_shape.training.scheme import true_shapes
 
-_PICTURES_TO_MEASURE = 32
-_LEAST_SHARE_OF_PICTURE = 0.3
-"""An object that is smaller than this share of its picture's side is found only from a box."""
+_MOST_SCENES = 120
+_SCENE_OBJECT_PIXELS = 80
+_SCENE_REACH = 8
+"""In object sizes. No more than this is kept round an object, which bounds a scene's memory."""
+_ANGLE_STEP = 22.5
+_ANY_ANGLE_SPAN = 45
+"""In degrees. Objects that are seen over a wider range are taken to lie at any angle."""
+_SIZE_MARGINS = 0.75, 1.5
+_QUANTILES = 0.02, 0.98
+"""A few stray labels must not widen the search."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Backdrop:
+    """A training picture, small enough to keep, from which detector and verifier learn."""
+
+    grey: Array
+    shapes: Array
+    """(count, n, 2): all of the picture's objects, in pixels of `grey`."""
+    rois: Array
+    """(count, 3, 2): the similarity transforms from the mean shape to each."""
+    zoom: float
+    """Pixels of `grey` to one of the picture."""
+    frame: Array
+    """(3, 2): the whole picture's box, in pixels of `grey`."""
+
+
+@dataclass(frozen=True, eq=False)
 class Layout:
-    """Lengths are in box sides."""
-
-    box_pixels: float
-    """A usual box's side."""
-    unit: float
-    """A usual shape's size."""
+    search: Search
+    backdrops: list[Backdrop]
+    size: float
+    """A usual object's, in pixels."""
     reach: float
-    """From the box's centre to the farthest point, in x or y."""
-    shift: float
-    scale: float
-    degrees: float
-    """With `shift` and `scale`, the standard deviations of the shapes' poses."""
+    """From an ROI's centre to the farthest point in x or y, in object sizes."""
 
     @classmethod
-    def of(cls, samples: Sequence[Sample], scheme: Scheme) -> Self:
-        rows = np.unique(np.linspace(0, len(samples) - 1, _PICTURES_TO_MEASURE).astype(int))
-        shapes = true_shapes(samples)[rows]
-        pictured = zip(with_images(samples[row] for row in rows), shapes, strict=True)
-        boxes = np.array(
-            [start_box(each, shape, image, scheme) for (each, image), shape in pictured]
+    def of(cls, samples: Sequence[Sample], reference: Array, progress: Progress) -> Self:
+        shapes = true_shapes(samples)
+        rois = fit_similarity(reference, shapes)
+        by_picture = defaultdict(list)
+        for row, sample in enumerate(samples):
+            by_picture[sample.picture].append(row)
+        pictures = list(by_picture.values())
+
+        def backdrop(rows: list[int]) -> Backdrop:
+            image = samples[rows[0]].grey()
+            region, corner = surroundings(image, rois[rows[len(rows) // 2]], _SCENE_REACH)
+            size = float(np.median(np.hypot(*rois[rows, 0].T)))
+            grey, scaling = shrink(region, _SCENE_OBJECT_PIXELS / size)
+            into = compose(np.r_[np.eye(2), [-corner]], scaling)
+            placed = transform_points(shapes[rows], into)
+            frame = compose(whole_picture(image).affine, into)
+            fits = fit_similarity(reference, placed)
+            return Backdrop(grey.copy(), placed, fits, scaling[0, 0], frame)
+
+        chosen = pictures[:: (len(pictures) - 1) // _MOST_SCENES + 1]
+        backdrops = list(in_parallel(backdrop, chosen, "Measuring objects", progress))
+        x_axes = rois[:, 0] @ (1, 1j)
+        boxes = [each.box or box_around(shape) for each, shape in zip(samples, shapes, strict=True)]
+        degrees = _template_angles(x_axes)
+        search = Search(
+            sizes=(np.quantile(np.abs(x_axes), _QUANTILES) * _SIZE_MARGINS).round(2).tolist(),
+            picture_side=round(float(np.median([b.frame[0, 0] / b.zoom for b in backdrops])), 2),
+            degrees=degrees.round(2).tolist(),
+            any_angle=len(degrees) * _ANGLE_STEP >= 360,
+            in_picture=_usual_pose(
+                np.concatenate([compose(each.rois, invert(each.frame)) for each in backdrops])
+            ),
+            # Points on a line have a box of no area.
+            in_box=_usual_pose(compose(rois, invert(box_affine(np.add(boxes, (0, 0, 1, 1)))))),
         )
-        boxed = transform_points(shapes, invert(boxes))
-        turns, _, shifts = (fit_similarity(scheme.reference, boxed) @ (1, 1j)).T
-        return cls(
-            box_pixels=float(np.median(boxes[:, 0, 0])),
-            unit=float(np.median(np.abs(turns))),
-            reach=float(np.abs(boxed).max()),
-            shift=float(shifts.std() / np.sqrt(2)),
-            scale=float(np.log(np.abs(turns)).std()),
-            degrees=float(np.angle(turns, deg=True).std()),
-        )
+        reaches = np.abs(transform_points(shapes, invert(rois))).max((1, 2))
+        reach = float(np.quantile(reaches, _QUANTILES[1]))
+        return cls(search, backdrops, float(np.median(np.abs(x_axes))), reach)
 
     @property
-    def is_loose(self) -> bool:
-        """Whether poses vary too much for one stage to bring the shape close."""
-        return self.degrees > 10 or self.shift > 0.12 * self.unit or self.scale > 0.15
+    def summary(self) -> str:
+        (smallest, largest), degrees = self.search["sizes"], self.search["degrees"]
+        angles = f"within {(degrees[-1] - degrees[0]) / 2:.0f} degrees of their usual angle"
+        angles = "at any angle" if self.search["any_angle"] else angles
+        return f"objects {smallest:.0f} to {largest:.0f} px across, {angles}"
 
 
-def refuse_crowds_without_boxes(samples: Sequence[Sample]) -> None:
-    """An object's box is the whole picture unless it has one, which cannot tell two apart."""
-    counts = Counter(sample.picture for sample in samples if not (sample.box or sample.render))
-    if crowded := [picture.name for picture, count in counts.items() if count > 1]:
-        more = f" and {len(crowded) - 1} more" if crowded[1:] else ""
-        raise InputError(
-            f"several objects have no boxes in {crowded[0]}{more}: "
-            "label a box for each, or pass --kind face if they are faces"
-        )
+def _template_angles(x_axes: Array) -> Array:
+    """In degrees: those that the labels show and a step more each way, or the whole circle."""
+    mean = np.angle((x_axes / np.abs(x_axes)).sum(), deg=True)
+    offsets = (np.angle(x_axes, deg=True) - mean + 180) % 360 - 180
+    low, high = np.quantile(offsets, _QUANTILES)
+    if high - low > _ANY_ANGLE_SPAN:
+        return np.arange(0, 360, _ANGLE_STEP)
+    steps = np.arange(round(low / _ANGLE_STEP) - 1, round(high / _ANGLE_STEP) + 2)
+    angles: Array = mean + _ANGLE_STEP * steps
+    return angles
 
 
-def with_whole_pictures(samples: Sequence[Sample], scheme: Scheme) -> Sequence[Sample]:
-    """Each boxed sample also without its box, if each picture shows one large object.
-
-    Some formats demand a box, and their users may have none for the pictures that they `run` on.
-    """
-    bare = [replace(sample, box=None) for sample in samples]
-    if (
-        not any(sample.box for sample in samples)
-        or len({sample.picture for sample in samples}) < len(samples)
-        or Layout.of(bare, scheme).unit < _LEAST_SHARE_OF_PICTURE
-    ):
-        return samples
-    return [each for pair in zip(samples, bare, strict=True) for each in pair]
+def _usual_pose(rois: Array) -> list[float]:
+    """The median centre and size and the mean angle of ROIs (count, 3, 2), as `Search` has it."""
+    x_axes = rois[:, 0] @ (1, 1j)
+    x_axis = np.median(np.abs(x_axes)) * np.exp(1j * np.angle((x_axes / np.abs(x_axes)).sum()))
+    return [
+        round(float(value), 4) for value in (*np.median(rois[:, 2], 0), x_axis.real, x_axis.imag)
+    ]

@@ -37,7 +37,6 @@ class FeatureInputs:
     """How many points there are."""
 
 
-View = FeatureInputs
 Features = Callable[[Graph, FeatureInputs], str]
 """Adds the operators that compute features (batch, d), and returns their tensor."""
 

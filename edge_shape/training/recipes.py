@@ -6,21 +6,24 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from edge_shape.datasets.parallel import Progress, no_progress
 from edge_shape.datasets.sample import Sample
 from edge_shape.errors import InputError
-from edge_shape.runtime.geometry import Array, fit_similarity, similarity, transform_points
+from edge_shape.runtime.objects.detector import ObjectDetector
 from edge_shape.shapes.measures import eye_distance
 from edge_shape.training.bundled import bundled_reader
 from edge_shape.training.cascade import Run, check_patches
-from edge_shape.training.examples import Augmentation, make_examples
+from edge_shape.training.detector import fit_detector
+from edge_shape.training.examples import Augmentation, Examples, make_examples
 from edge_shape.training.fitting import StagePlan, fit_cascade
 from edge_shape.training.gradients import Gradients
 from edge_shape.training.normaliser import Anchors
-from edge_shape.training.objects import Layout, refuse_crowds_without_boxes, with_whole_pictures
+from edge_shape.training.objects import Layout
 from edge_shape.training.reader import Reader
 from edge_shape.training.scheme import OWN_TERMS, Scheme, check_points
+from edge_shape.training.verifier import fit_scorer
 
 FeatureKind = Literal["learned", "gradient"]
 
@@ -36,8 +39,7 @@ _PATCH_STEP = 48
 _LARGEST_PATCH = 480
 _OBJECT_PIXELS = 240
 """How large a usual object is in its patch."""
-_POSE_SHARE = 0.7
-"""Copies are moved, scaled and turned by this share of what the set itself shows."""
+_POINT_CROP_WIDTHS = 0.4, 0.2, 0.1, 0.06
 
 
 @dataclass(frozen=True)
@@ -75,26 +77,47 @@ def train(
         if features == "learned":
             raise InputError("learned features have their own alignment: add --features gradient")
     if not is_face:
-        refuse_crowds_without_boxes(samples)
-        samples = with_whole_pictures(samples, scheme)
-        recipe = _object_recipe(samples, scheme, anchors)
-    elif features == "learned":
-        recipe = _learned_recipe(len(samples), _face_sides(scheme, eye_pixels), scheme)
+        return _train_object(samples, scheme, anchors, seed, progress)
+    sides = _face_sides(scheme, eye_pixels)
+    if features == "learned":
+        recipe = _learned_recipe(len(samples), sides, scheme)
     else:
-        recipe = _gradient_recipe(len(samples), _face_sides(scheme, eye_pixels), scheme, anchors)
-    augmentation = recipe.augmentation
-    examples = make_examples(samples, scheme, augmentation, seed, progress)
+        recipe = _gradient_recipe(len(samples), sides, scheme, anchors)
+    examples = make_examples(samples, scheme, recipe.augmentation, seed, progress)
+    return _fit(recipe, examples, scheme, seed, progress)
+
+
+def _fit(recipe: _Recipe, examples: Examples, scheme: Scheme, seed: int, progress: Progress) -> Run:
     stages, errors = fit_cascade(recipe.plans, examples, seed, progress)
     details = {"Method": recipe.description}
     if pointwise := sum(plan.pointwise for plan in recipe.plans):
         details["Method"] += f", then {pointwise} more round each point"
-    needs_boxes = not is_face and all(sample.box for sample in samples)
-    if not is_face:
-        scheme = replace(scheme, reference=_usual_place(scheme, examples.points[examples.typical]))
-        details["Box"] = "give `run` a box for each object" if needs_boxes else "the whole picture"
-    info = scheme.info(augmentation.patch_size, augmentation.patch_extent, details, recipe.terms)
-    checks = check_patches(examples.patches, examples.typical)
-    return Run(stages, errors, replace(info, needs_boxes=needs_boxes), checks)
+    size, extent = recipe.augmentation.patch_size, recipe.augmentation.patch_extent
+    info = scheme.info(size, extent, details, recipe.terms)
+    return Run(stages, errors, info, check_patches(examples.patches, examples.typical))
+
+
+def _train_object(
+    samples: Sequence[Sample],
+    scheme: Scheme,
+    anchors: Anchors | None,
+    seed: int,
+    progress: Progress,
+) -> Run:
+    """The cascade, then the detector that will start it, then the verifier of both."""
+    layout = Layout.of(samples, scheme.reference, progress)
+    recipe, search = _object_recipe(len(samples), layout, scheme, anchors), layout.search
+    patches, rng = recipe.augmentation, np.random.default_rng(seed)
+    examples = make_examples(samples, scheme, patches, seed, progress)
+    run = _fit(recipe, examples, scheme, seed, progress)
+    with threadpool_limits(1):
+        progress("Learning to find it", 0, 2)
+        graph = fit_detector(layout.backdrops, search, rng)
+        progress("Learning to find it", 1, 2)
+        detector = ObjectDetector(graph.SerializeToString(), search["degrees"])
+        scorer = fit_scorer(run, detector, examples, layout, rng)
+    run = run.described({"Finds": layout.summary})
+    return replace(run, info=replace(run.info, search=search), scorer=scorer, detector=graph)
 
 
 def _learned_recipe(count: int, sides: tuple[float, float], scheme: Scheme) -> _Recipe:
@@ -140,39 +163,35 @@ def _face_finish(count: int, scheme: Scheme, patches: Augmentation) -> list[Stag
     return [StagePlan(reader, 48, pointwise=True)]
 
 
-def _object_recipe(samples: Sequence[Sample], scheme: Scheme, anchors: Anchors | None) -> _Recipe:
-    layout = Layout.of(samples, scheme)
-    examples = 2400 if layout.is_loose else 1000
-    copies = _copies(len(samples), examples=examples, most=128, least=1 + (len(samples) < 4000))
-    extent = round(max(1.5, 2 * layout.reach + 0.35), 2)
-    affordable = math.sqrt(_PATCH_BYTES / (len(samples) * copies))
-    wanted = extent * min(_OBJECT_PIXELS / layout.unit, 1.2 * layout.box_pixels)
+def _object_recipe(count: int, layout: Layout, scheme: Scheme, anchors: Anchors | None) -> _Recipe:
+    copies = _copies(count, examples=2400, most=128, least=1 + (count < 4000))
+    extent = round(2 * layout.reach + 0.7, 2)
+    affordable = math.sqrt(_PATCH_BYTES / (count * copies))
+    wanted = extent * min(_OBJECT_PIXELS, 1.2 * layout.size)
     size = _PATCH_STEP * max(2, int(min(wanted, affordable, _LARGEST_PATCH) / _PATCH_STEP))
-    centres = min(1024, max(512 if layout.is_loose else 256, len(samples)))
+    centres = min(1024, max(384, count))
 
     def aligned(cells: int, cell_pixels: int, width: float, each: bool = True) -> Reader:
-        features = Gradients(cells, cell_pixels, width, layout.unit, round_each_point=each)
+        features = Gradients(cells, cell_pixels, width, round_each_point=each)
         return Reader.of(features, size, extent, scheme.reference, anchors)
 
-    widths = (2.0, 1.5, 1.2) if layout.is_loose else (1.2,)
     plans = [
-        StagePlan(Reader.of(Gradients(8, 4, extent - 0.2), size, extent), centres, axes=128),
-        *(StagePlan(aligned(10, 4, width, each=False), centres, axes=160) for width in widths),
-        *(StagePlan(aligned(4, 3, width), 96, pointwise=True) for width in (0.2, 0.1, 0.06)),
+        StagePlan(Reader.of(Gradients(8, 4, extent - 0.1), size, extent), centres, axes=128),
+        StagePlan(aligned(10, 4, extent - 0.4, each=False), centres, axes=160),
+        *(StagePlan(aligned(4, 3, width), 96, pointwise=True) for width in _POINT_CROP_WIDTHS),
     ]
     augmentation = Augmentation(
         patch_size=size,
         patch_extent=extent,
         copies=copies,
-        shift=max(0.05, _POSE_SHARE * layout.shift),
-        scale=max(0.07, _POSE_SHARE * layout.scale),
-        degrees=max(4, _POSE_SHARE * layout.degrees),
-        wild_share=0.1,
+        shift=0.06,
+        scale=0.09,
+        degrees=9,
+        stretch=0.04,
         relit_share=0.1,
         rough_share=0.05,
-        exact_box=not any(sample.box for sample in samples),
     )
-    return _Recipe(f"{1 + len(widths)} KRR stages on gradient features", augmentation, plans)
+    return _Recipe("2 KRR stages on gradient features", augmentation, plans)
 
 
 def _copies(count: int, *, examples: int, most: int, least: int = 2) -> int:
@@ -186,9 +205,3 @@ def _face_sides(scheme: Scheme, eye_pixels: float | None) -> tuple[float, float]
     between = eye_distance(scheme.reference, scheme.eyes) if scheme.eyes else _USUAL_EYE_DISTANCE
     side = min(eye_pixels / float(between), _FACE_SIDES[1])
     return 0.75 * side, 1.35 * side
-
-
-def _usual_place(scheme: Scheme, boxed: Array) -> Array:
-    """An object's mean shape at its mean place and size in the box."""
-    turns, _, shifts = (fit_similarity(scheme.reference, boxed) @ (1, 1j)).T
-    return transform_points(scheme.reference, similarity(np.abs(turns).mean() + 0j, shifts.mean()))

@@ -15,7 +15,7 @@ from edge_shape.errors import InputError, OutputError
 from edge_shape.files import replacing
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.model_info import ModelInfo
-from edge_shape.training.cascade import PointErrors, Run, Stage
+from edge_shape.training.cascade import PointErrors, Run, Scorer, Stage
 from edge_shape.training.kernel import KernelExpansion
 from edge_shape.training.linear_map import LinearMap
 from edge_shape.training.pointwise import PointwiseRidge
@@ -28,7 +28,8 @@ _EXPANSION = "centres", "gamma", "dual_coef", "intercept", "holds_samples"
 
 # Each kind of part: its class, the attributes that are stored, and what rebuilds it from them.
 _PARTS: dict[str, tuple[type, list[str], Any]] = {
-    "run": (Run, ["stages", "errors", "info", "check_patches"], Run),
+    "run": (Run, ["stages", "errors", "info", "check_patches", "scorer", "detector"], Run),
+    "scorer": (Scorer, ["reader", "regressor"], Scorer),
     "stage": (Stage, ["reader", "regressor", "decoder", "relative"], Stage),
     "point_errors": (PointErrors, ["difficulty", "usual"], PointErrors),
     "reader": (Reader, ["model"], Reader),
@@ -59,9 +60,9 @@ def check_destination(folder: Path) -> None:
         raise OutputError(f"{folder} exists and is not a run: name a new folder") from None
 
 
-def save_run(run: Run, folder: Path) -> None:
+def save_run(run: Run, folder: str | Path) -> None:
     """Write the run's two files. Nothing else in the folder is touched."""
-    check_destination(folder)
+    check_destination(folder := Path(folder))
     arrays: dict[str, Any] = {}
     parts = _describe(run, arrays)
     packed = io.BytesIO()
@@ -72,8 +73,8 @@ def save_run(run: Run, folder: Path) -> None:
         text.write_text(json.dumps(description, indent=1), encoding="utf-8")
 
 
-def load_run(folder: Path) -> Run:
-    description = _read_description(folder)
+def load_run(folder: str | Path) -> Run:
+    description = _read_description(folder := Path(folder))
     if description.pop(_VERSION_KEY) not in range(1, FORMAT_VERSION + 1):
         raise InputError(f"{folder} was written by a newer edge-shape: upgrade to open it")
     try:

@@ -1,5 +1,6 @@
 """Work out what a set of labels describes: a face or another object, its eyes, its mirror pairs."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -29,6 +30,10 @@ _PROBE_REACH = 2.5
 """In sizes of the shape, which may be only the eyes or the mouth."""
 _FACE_SHAPE_SIZES = 0.15, 1.9
 """In box sides. Points that spread wider than this are on a body, not a face."""
+_SIDES = re.compile("left|right|(?<![a-z])[lr](?![a-z])")
+_OTHER_SIDE = {"left": "right", "right": "left", "l": "r", "r": "l"}
+_LARGEST_ASYMMETRY = 0.08
+"""In sizes of the shape. An animal filmed from one side has pairs, but no mirror image."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +43,14 @@ class Scheme:
     """(n, 2): the mean shape. A face's is in its box, brows to chin; an object's has size 1."""
     eyes: list[list[int]] | None = None
     mirror: list[int] | None = None
+    names: list[str] | None = None
+    weights: str | None = None
+    """The bundled set that a face model is built on, and finds its faces with."""
 
     @classmethod
     def of(cls, info: ModelInfo) -> Self:
         eyes = info.eyes if info.kind == "face" else None
-        return cls(info.kind, np.array(info.reference_shape), eyes, info.mirror)
+        return cls(info.kind, np.array(info.reference_shape), eyes, info.mirror, info.names, info.weights)
 
     @property
     def unit_name(self) -> str:
@@ -61,6 +69,8 @@ class Scheme:
             patch_size=patch_size,
             patch_extent=patch_extent,
             reference_shape=self.reference.round(5).tolist(),
+            names=self.names,
+            weights=self.weights,
             eyes=self.eyes,
             mirror=self.mirror,
             contours=ibug.CONTOURS if self.kind == "face" and is_ibug(self.reference) else [],
@@ -80,7 +90,8 @@ def work_out_scheme(
 
     Args:
         eyes: The points of each eye.
-        mirror: The pairs of points that swap in a mirror. True finds a face's; False has none.
+        mirror: The pairs of points that swap in a mirror. True finds a face's, or an
+            object's from `left` and `right` in its points' names. False has none.
     """
     mean = mean_shape(np.array([sample.points for sample in samples]))
     if np.isnan(mean).any():
@@ -93,8 +104,12 @@ def work_out_scheme(
         if kind == "object":
             raise InputError("--eyes is for faces: give an object's --anchors instead")
         kind = "face"
+    names = list(samples[0].names) if samples[0].names else None
+    an_object = Scheme(
+        "object", mean, None, _named_pairs(names, mean) if mirror is True else pairs, names
+    )
     if kind == "object":
-        return Scheme("object", mean, mirror=pairs)
+        return an_object
     found_eyes: list[list[int]] | None
     if len(mean) == ibug.POINT_COUNT and is_ibug(level := _levelled(mean, ibug.EYES)):
         reference, found_eyes = in_own_box(level), [list(eye) for eye in ibug.EYES]
@@ -103,7 +118,7 @@ def work_out_scheme(
         landmarker = Landmarker()
         detections = _seen_in_face_boxes(samples, landmarker)
         if not kind and len(detections) < _LEAST_SHARE_OF_FACES * min(len(samples), _PROBES):
-            return Scheme("object", mean, mirror=pairs)
+            return an_object
         reference = mean
         if detections:
             reference = transform_points(
@@ -114,7 +129,7 @@ def work_out_scheme(
         found_pairs = face_mirror_pairs(reference)
     if eyes:
         found_eyes = sorted((list(eye) for eye in eyes), key=lambda eye: reference[eye, 0].mean())
-    return Scheme("face", reference, found_eyes, found_pairs if mirror is True else pairs)
+    return Scheme("face", reference, found_eyes, found_pairs if mirror is True else pairs, names)
 
 
 def true_shapes(samples: Sequence[Sample]) -> Array:
@@ -137,6 +152,18 @@ def _partners(pairs: Sequence[Sequence[int]], count: int) -> list[int]:
     for first, second in pairs:
         partners[first], partners[second] = second, first
     return partners
+
+
+def _named_pairs(names: list[str] | None, mean: Array) -> list[int] | None:
+    """Each point's partner by name, if that makes the mean shape its own mirror image."""
+    words = [name.lower() for name in names or []]
+    swapped = [_SIDES.sub(lambda side: _OTHER_SIDE[side[0]], word) for word in words]
+    if swapped == words or sorted(swapped) != sorted(set(words)):
+        return None
+    partners = [words.index(word) for word in swapped]
+    reflection = mean[partners] * (-1, 1)
+    gaps = transform_points(reflection, fit_similarity(reflection, mean)) - mean
+    return partners if np.abs(gaps).max() < _LARGEST_ASYMMETRY else None
 
 
 def _levelled(shape: Array, eyes: Sequence[Sequence[int]]) -> Array:

@@ -1,12 +1,17 @@
 import json
+import shutil
 
+import numpy as np
 import pytest
+
+from edge_shape.datasets.formats import pts
 
 
 def test_train_export_info_and_run(cli, faces, tmp_path):
     run, model = tmp_path / "mein lauf ü", tmp_path / "mine.onnx"
     trained = cli("train", faces, "-o", run, "--eyes", "1-2, 4+5", "--mirror", "none").stdout
     assert "% at 10 px" in trained
+    assert "Next: edge-shape export" in trained
     assert "on 1 set aside" in trained
     exported, described = cli("export", run, "-o", model).stdout, cli("info", model).stdout
     terms = json.loads(cli("info", "--json").stdout)["terms"]
@@ -16,6 +21,19 @@ def test_train_export_info_and_run(cli, faces, tmp_path):
     assert "training crops" not in exported
     frame = json.loads(cli("run", faces / "face0x0.png", "--model", model).stdout)
     assert [len(face["points"]) for face in frame["faces"]] == [7]
+
+
+def test_labels_that_mean_nothing_get_a_warning_and_still_export(cli, kites, tmp_path):
+    rng = np.random.default_rng(0)
+    for index in range(20):
+        (folder := tmp_path / f"set{index % 2}").mkdir(exist_ok=True)
+        shutil.copy(kites / f"kite{index}.png", folder)
+        (folder / f"kite{index}.pts").write_text(pts.dumps(rng.uniform(10, 60, (3, 2))))
+    result = cli("train", tmp_path / "set0", tmp_path / "set1", "-o", tmp_path / "run")
+    assert "18 objects" in result.stdout
+    assert "Next" not in result.stdout
+    assert "little better than the mean shape. Likely causes" in result.stderr
+    cli("export", tmp_path / "run", "-o", tmp_path / "poor.onnx")
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from edge_shape.datasets import Sample
-from edge_shape.training.examples import Augmentation, group_numbers, make_examples
+from edge_shape.training.examples import Augmentation, make_examples
 from edge_shape.training.scheme import Scheme
 
 SHAPE = np.array([(-0.3, -0.3), (0.3, -0.3), (0, 0.3)])
@@ -26,7 +26,7 @@ def spotted(side, spot=0):
 
 
 @pytest.mark.parametrize("sides", [None, (10, 40)])
-def test_points_follow_their_pixels_through_shrinking_wobbling_and_mirroring(sides):
+def test_points_follow_their_pixels_through_shrinking_jitter_and_mirroring(sides):
     examples = make_examples([spotted(200)], SCHEME, Augmentation(copies=20, sides=sides, **CLEAN))
     for index, (patch, points) in enumerate(zip(examples.patches, examples.points, strict=True)):
         moments = cv2.moments(patch)
@@ -60,12 +60,3 @@ def test_large_pictures_are_not_kept():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 10 * 1800**2
-
-
-def test_one_persons_pictures_share_a_group_unless_there_is_nobody_else():
-    def numbers(people):
-        samples = [Sample(Path(f"{i}.png"), SHAPE, person) for i, person in enumerate(people)]
-        return group_numbers(samples).tolist()
-
-    assert numbers("abac") == [0, 1, 0, 2]
-    assert numbers("aaaa") == [0, 1, 2, 3]

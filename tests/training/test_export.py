@@ -8,6 +8,7 @@ import pytest
 from edge_shape.errors import EdgeShapeError, InputError, OutputError
 from edge_shape.runtime.model import Model
 from edge_shape.training.export import export_run, model_bytes, reduced
+from edge_shape.training.kernel import KernelExpansion
 from edge_shape.training.linear_map import LinearMap
 from edge_shape.training.run_folder import load_run, save_run
 
@@ -33,6 +34,22 @@ def test_a_graph_that_differs_is_refused_and_the_old_file_stays(kite_run, tmp_pa
     with pytest.raises(EdgeShapeError, match="differs from the trained estimators"):
         export_run(replace(kite_run, stages=[*kite_run.stages[:-1], wrong]), path)
     assert path.read_text() == "earlier"
+
+
+def test_a_kernel_whose_terms_cancel_past_float32_is_still_exported(kite_run, tmp_path):
+    first = kite_run.stages[0]
+    fitted, huge = first.regressor, np.full_like(first.regressor.dual_coef_, 1e7)
+    twice = KernelExpansion().set_expansion(
+        np.tile(fitted.centres_, (2, 1)),
+        fitted.gamma_,
+        np.vstack([fitted.dual_coef_ + huge, -huge]),
+        fitted.intercept_,
+        holds_samples=False,
+    )
+    run = replace(kite_run, stages=[replace(first, regressor=twice), *kite_run.stages[1:]])
+    export_run(run, tmp_path / "kite.onnx")
+    points = Model(tmp_path / "kite.onnx").run(kite_run.check_patches[:, None]).points
+    np.testing.assert_allclose(points, kite_run.predict(kite_run.check_patches)[0], atol=5e-4)
 
 
 def test_a_model_that_holds_no_crops_is_not_described_as_reduced(kite_run):

@@ -49,6 +49,23 @@ def test_other_things_are_objects_even_beside_a_face(kites, faces):
     assert work_out_scheme(frames).kind == "object"
 
 
+@pytest.mark.parametrize(
+    ("names", "ear", "mirror"),
+    [
+        (("nose", "LeftEar", "RightEar", "tail"), (2, -1), [0, 2, 1, 3]),
+        (("nose", "ear_l", "ear_r", "tail"), (2, -1), [0, 2, 1, 3]),
+        (("nose", "left ear", "right ear", "tail"), (2.5, 1.2), None),
+        (("nose", "left ear", "right paw", "tail"), (2, -1), None),
+        (("nose", "ear", "other ear", "tail"), (2, -1), None),
+    ],
+)
+def test_an_objects_names_give_its_pairs_if_it_is_symmetric(kites, names, ear, mirror):
+    points = np.array([(0, 0), (2, 1), ear, (9, 0)], float)
+    samples = [replace(each, points=points, names=names) for each in read_dataset(kites)]
+    scheme = work_out_scheme(samples, kind="object")
+    assert (scheme.mirror, scheme.info(64, 2, {}).names) == (mirror, list(names))
+
+
 def test_everything_can_be_overridden(faces, kites):
     samples = read_dataset(faces)
     assert work_out_scheme(samples, kind="object").kind == "object"

@@ -27,9 +27,9 @@ from edge_shape.runtime.geometry import (
 )
 from edge_shape.runtime.patches import cut_patch, to_grey
 from edge_shape.shapes.completion import completed
-from edge_shape.training.examples import group_numbers
 from edge_shape.training.normaliser import anchor_points
 from edge_shape.training.scheme import Scheme
+from edge_shape.training.selection import group_numbers
 
 CROP_SIZE = 250
 LEAST_FACES = 20
