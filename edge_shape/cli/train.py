@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from edge_shape.cli.options import WeightsOption
 from edge_shape.errors import InputError
 
 if TYPE_CHECKING:
@@ -55,6 +56,7 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="Add turned and smiling faces, from `views fit`."),
     ] = None,
+    weights: WeightsOption = None,
     set_aside: Annotated[
         float, typer.Option(metavar="SHARE", help="Keep this share out, to measure the error on.")
     ] = 0.1,
@@ -124,7 +126,7 @@ def command(
     run_folder.check_destination(output)
     samples = selection.usable(read_dataset(*data, at_least=selection.LEAST_SAMPLES))
     kept, aside = selection.set_aside(samples, set_aside, seed)
-    scheme = work_out_scheme(kept, kind=kind, eyes=eye_points, mirror=pairs)
+    scheme = work_out_scheme(kept, kind=kind, eyes=eye_points, mirror=pairs, weights=weights)
     if method != "default":
         eye_distance = eye_distance or _PAPER_EYE_DISTANCE
 

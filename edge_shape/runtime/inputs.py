@@ -7,6 +7,7 @@ from typing import TypeVar, cast
 import numpy as np
 
 from edge_shape.errors import InputError
+from edge_shape.runtime.face import Box
 from edge_shape.runtime.gain import AutoGain
 from edge_shape.runtime.picture import Picture, Yuv420
 from edge_shape.runtime.roi import Roi
@@ -31,7 +32,7 @@ def checked_image(image: _Picture, gain: AutoGain | None = None) -> _Picture:
     return cast(_Picture, (gain or AutoGain())(image))
 
 
-def checked_roi(box: Iterable[float], image: Picture) -> Roi:
+def checked_box(box: Iterable[float], image: Picture) -> Box:
     try:
         x, y, width, height = numbers = tuple(map(float, box))
     except (TypeError, ValueError):
@@ -49,7 +50,7 @@ def checked_roi(box: Iterable[float], image: Picture) -> Roi:
         raise InputError(f"the box {numbers} is off the {columns}x{rows} picture")
     if max(width, height) > _LARGEST_BOX * max(rows, columns):
         raise InputError(f"the box {numbers} is far larger than the {columns}x{rows} picture")
-    return Roi.from_box(x, y, width, height)
+    return x, y, width, height
 
 
 def whole_picture(image: Picture) -> Roi:

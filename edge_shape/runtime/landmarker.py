@@ -8,9 +8,11 @@ from functools import cached_property
 from edge_shape.errors import InputError
 from edge_shape.runtime.detection.finder import Detection, Finder
 from edge_shape.runtime.face import Face
-from edge_shape.runtime.inputs import checked_image, checked_roi, whole_picture
+from edge_shape.runtime.inputs import checked_box, checked_image
 from edge_shape.runtime.model import Model
+from edge_shape.runtime.objects.finder import ObjectFinder, WholePictureFinder
 from edge_shape.runtime.picture import Picture
+from edge_shape.runtime.roi import Roi
 from edge_shape.runtime.weights import Weights
 
 
@@ -53,31 +55,37 @@ class Landmarker:
         Raises `InputError`, a `ValueError`, for a picture or box that cannot be used.
         """
         image = checked_image(image)
-        if boxes is not None:
-            rois = [checked_roi(box, image) for box in boxes]
-        elif self.info.needs_boxes:
-            raise InputError("this model needs a box round each object: pass `boxes`")
-        elif self.info.kind == "object":
-            rois = [whole_picture(image)]
-        else:
+        if boxes is None:
             return self.faces_of(image, self.finder.find(image))
-        if self.info.kind == "object" or self.model.knows_faces:
+        checked = [checked_box(box, image) for box in boxes]
+        if self.info.kind == "object":
+            return [self._object_finder.find_in(image, box).face for box in checked]
+        rois = [Roi.from_box(*box) for box in checked]
+        if self.model.knows_faces:
             return self.model.locate(image, rois)
         return self.faces_of(image, list(map(Detection, self._guide.locate(image, rois), rois)))
 
     @cached_property
-    def finder(self) -> Finder:
+    def finder(self) -> Finder | ObjectFinder | WholePictureFinder:
+        if self.info.kind == "object":
+            return self._object_finder
         return Finder(self.weights, self._threads, self._min_score, self._any_roll)
 
     def faces_of(self, image: Picture, detections: Sequence[Detection]) -> list[Face]:
         """What the finder saw, with this landmarker's own points."""
-        if not self._is_own:
+        if not self._is_own or self.info.kind == "object":
             return [detection.face for detection in detections]
         own = self.model.locate(image, [detection.roi for detection in detections])
         return [
             replace(seen, points=face.points, errors=face.errors)
             for face, (seen, _) in zip(own, detections, strict=True)
         ]
+
+    @cached_property
+    def _object_finder(self) -> ObjectFinder | WholePictureFinder:
+        if self.info.search:
+            return ObjectFinder(self.model, self._threads, self._min_score)
+        return WholePictureFinder(self.model)
 
     @cached_property
     def _guide(self) -> Model:

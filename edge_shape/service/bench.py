@@ -15,10 +15,10 @@ import numpy as np
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.frame import Frame
 from edge_shape.runtime.geometry import Array
-from edge_shape.runtime.inputs import checked_roi
 from edge_shape.runtime.landmarker import Landmarker
 from edge_shape.runtime.patches import cut_batches
 from edge_shape.runtime.result import Result
+from edge_shape.runtime.roi import Roi
 from edge_shape.runtime.tracking.tracker import Tracker
 from edge_shape.service.scene import Scene
 from edge_shape.sinks.record import json_line
@@ -55,9 +55,7 @@ def measure(scene: Scene, load: Callable[[], Landmarker], seconds: float) -> Tim
 
     size, extent = landmarker.info.patch_size, landmarker.info.patch_extent
     box = scene.boxes[0]
-    cut = partial(
-        cut_batches, image, [checked_roi(box, image)], size, extent, landmarker.info.channels
-    )
+    cut = partial(cut_batches, image, [Roi.from_box(*box)], size, extent, landmarker.info.channels)
     _, patches = next(cut())
     faces = landmarker.predict(image, [box])
     stages: dict[str, Callable[[], object]] = {

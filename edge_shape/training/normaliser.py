@@ -60,7 +60,7 @@ def add_crop(
     extent: float,
     padding: str = "zeros",
 ) -> str:
-    """The bilinear crop (batch, 1, size, size) round a placement, or with None round the box.
+    """The bilinear crop (batch, 1, size, size) at an affine transform, or with None of the box.
 
     `padding`, "zeros" or "border", is what lies outside the patch.
     """

@@ -51,7 +51,7 @@ class Backdrop:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class ObjectLayout:
     search: Search
     backdrops: list[Backdrop]
     size: float

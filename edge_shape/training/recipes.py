@@ -20,7 +20,7 @@ from edge_shape.training.examples import Augmentation, Examples, make_examples
 from edge_shape.training.fitting import StagePlan, fit_cascade
 from edge_shape.training.gradients import Gradients
 from edge_shape.training.normaliser import Anchors
-from edge_shape.training.objects import Layout
+from edge_shape.training.objects import ObjectLayout
 from edge_shape.training.reader import Reader
 from edge_shape.training.scheme import OWN_TERMS, Scheme, check_points
 from edge_shape.training.verifier import fit_scorer
@@ -43,7 +43,7 @@ _POINT_CROP_WIDTHS = 0.4, 0.2, 0.1, 0.06
 
 
 @dataclass(frozen=True)
-class _Recipe:
+class _CascadePlan:
     description: str
     augmentation: Augmentation
     plans: Sequence[StagePlan]
@@ -87,7 +87,9 @@ def train(
     return _fit(recipe, examples, scheme, seed, progress)
 
 
-def _fit(recipe: _Recipe, examples: Examples, scheme: Scheme, seed: int, progress: Progress) -> Run:
+def _fit(
+    recipe: _CascadePlan, examples: Examples, scheme: Scheme, seed: int, progress: Progress
+) -> Run:
     stages, errors = fit_cascade(recipe.plans, examples, seed, progress)
     details = {"Method": recipe.description}
     if pointwise := sum(plan.pointwise for plan in recipe.plans):
@@ -105,7 +107,7 @@ def _train_object(
     progress: Progress,
 ) -> Run:
     """The cascade, then the detector that will start it, then the verifier of both."""
-    layout = Layout.of(samples, scheme.reference, progress)
+    layout = ObjectLayout.of(samples, scheme.reference, progress)
     recipe, search = _object_recipe(len(samples), layout, scheme, anchors), layout.search
     patches, rng = recipe.augmentation, np.random.default_rng(seed)
     examples = make_examples(samples, scheme, patches, seed, progress)
@@ -120,23 +122,23 @@ def _train_object(
     return replace(run, info=replace(run.info, search=search), scorer=scorer, detector=graph)
 
 
-def _learned_recipe(count: int, sides: tuple[float, float], scheme: Scheme) -> _Recipe:
-    reader, info = bundled_reader()
+def _learned_recipe(count: int, sides: tuple[float, float], scheme: Scheme) -> _CascadePlan:
+    reader, info = bundled_reader(scheme.weights)
     size, extent = info.patch_size, info.patch_extent
     copies = _copies(count, examples=36_000, most=48)
     augmentation = Augmentation(patch_size=size, patch_extent=extent, copies=copies, sides=sides)
     head = StagePlan(reader, centres=min(768, max(320, count // 4)), robust=True)
-    return _Recipe(
+    return _CascadePlan(
         "a KRR head on the bundled model's alignment and frozen features",
         augmentation,
         [head, *_face_finish(count, scheme, augmentation)],
-        f"Inherited from the bundled model: {info.terms}",
+        f"Those of your data, and of the bundled features: {info.terms}",
     )
 
 
 def _gradient_recipe(
     count: int, sides: tuple[float, float], scheme: Scheme, anchors: Anchors | None
-) -> _Recipe:
+) -> _CascadePlan:
     size, extent = 80, 2.0
     copies = _copies(count, examples=40_000, most=60)
     centres, axes = min(1536, max(384, count // 2)), 192 if count < _MANY_FACES else 384
@@ -151,7 +153,7 @@ def _gradient_recipe(
     ]
     augmentation = Augmentation(patch_size=size, patch_extent=extent, copies=copies, sides=sides)
     plans += _face_finish(count, scheme, augmentation)
-    return _Recipe("3 KRR stages on gradient features", augmentation, plans)
+    return _CascadePlan("3 KRR stages on gradient features", augmentation, plans)
 
 
 def _face_finish(count: int, scheme: Scheme, patches: Augmentation) -> list[StagePlan]:
@@ -163,11 +165,14 @@ def _face_finish(count: int, scheme: Scheme, patches: Augmentation) -> list[Stag
     return [StagePlan(reader, 48, pointwise=True)]
 
 
-def _object_recipe(count: int, layout: Layout, scheme: Scheme, anchors: Anchors | None) -> _Recipe:
-    copies = _copies(count, examples=2400, most=128, least=1 + (count < 4000))
+def _object_recipe(
+    count: int, layout: ObjectLayout, scheme: Scheme, anchors: Anchors | None
+) -> _CascadePlan:
     extent = round(2 * layout.reach + 0.7, 2)
-    affordable = math.sqrt(_PATCH_BYTES / (count * copies))
     wanted = extent * min(_OBJECT_PIXELS, 1.2 * layout.size)
+    examples = 2400 if layout.search["any_angle"] else 1100
+    copies = _copies(count, examples=examples, most=128, least=1 + (count < 4000))
+    affordable = math.sqrt(_PATCH_BYTES / (count * copies))
     size = _PATCH_STEP * max(2, int(min(wanted, affordable, _LARGEST_PATCH) / _PATCH_STEP))
     centres = min(1024, max(384, count))
 
@@ -191,7 +196,7 @@ def _object_recipe(count: int, layout: Layout, scheme: Scheme, anchors: Anchors 
         relit_share=0.1,
         rough_share=0.05,
     )
-    return _Recipe("2 KRR stages on gradient features", augmentation, plans)
+    return _CascadePlan("2 KRR stages on gradient features", augmentation, plans)
 
 
 def _copies(count: int, *, examples: int, most: int, least: int = 2) -> int:

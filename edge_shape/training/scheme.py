@@ -13,9 +13,10 @@ from edge_shape.runtime.geometry import Array, fit_similarity, invert, similarit
 from edge_shape.runtime.landmarker import Landmarker
 from edge_shape.runtime.model_info import ModelInfo
 from edge_shape.runtime.patches import to_grey
+from edge_shape.runtime.weights import Weights
 from edge_shape.shapes import ibug
 from edge_shape.shapes.alignment import in_own_box
-from edge_shape.shapes.completion import completed, filled, fit_known, mean_shape
+from edge_shape.shapes.completion import completed, filled, mean_shape
 from edge_shape.shapes.measures import eye_distance, shape_size
 from edge_shape.shapes.symmetry import face_mirror_pairs, find_eyes, is_ibug
 from edge_shape.training.augmentation import shrink, surroundings
@@ -50,7 +51,9 @@ class Scheme:
     @classmethod
     def of(cls, info: ModelInfo) -> Self:
         eyes = info.eyes if info.kind == "face" else None
-        return cls(info.kind, np.array(info.reference_shape), eyes, info.mirror, info.names, info.weights)
+        return cls(
+            info.kind, np.array(info.reference_shape), eyes, info.mirror, info.names, info.weights
+        )
 
     @property
     def unit_name(self) -> str:
@@ -85,6 +88,7 @@ def work_out_scheme(
     kind: Kind | None = None,
     eyes: Sequence[Sequence[int]] | None = None,
     mirror: Sequence[Sequence[int]] | bool = True,
+    weights: str | None = None,
 ) -> Scheme:
     """The scheme of the samples, but for what is given.
 
@@ -92,7 +96,11 @@ def work_out_scheme(
         eyes: The points of each eye.
         mirror: The pairs of points that swap in a mirror. True finds a face's, or an
             object's from `left` and `right` in its points' names. False has none.
+        weights: `research`, `open` or a folder: the networks that a face model is built on.
     """
+    # A model names its weights unless they are the usual ones, which another machine may lack.
+    if (chosen := Weights.named(weights)).name != "research" or weights:
+        weights = chosen.name or str(chosen.folder.resolve())
     mean = mean_shape(np.array([sample.points for sample in samples]))
     if np.isnan(mean).any():
         raise InputError(
@@ -115,21 +123,23 @@ def work_out_scheme(
         reference, found_eyes = in_own_box(level), [list(eye) for eye in ibug.EYES]
         found_pairs = ibug.MIRROR.tolist()
     else:
-        landmarker = Landmarker()
+        landmarker = Landmarker(weights=weights)
         detections = _seen_in_face_boxes(samples, landmarker)
         if not kind and len(detections) < _LEAST_SHARE_OF_FACES * min(len(samples), _PROBES):
             return an_object
         reference = mean
         if detections:
             reference = transform_points(
-                mean, np.median(fit_known(mean, np.array(detections)), axis=0)
+                mean, np.median(fit_similarity(mean, np.array(detections)), axis=0)
             )
         bundled = np.array(landmarker.info.reference_shape)
         found_eyes = find_eyes(reference, bundled[np.array(ibug.EYES)].mean(1))
         found_pairs = face_mirror_pairs(reference)
     if eyes:
         found_eyes = sorted((list(eye) for eye in eyes), key=lambda eye: reference[eye, 0].mean())
-    return Scheme("face", reference, found_eyes, found_pairs if mirror is True else pairs, names)
+    return Scheme(
+        "face", reference, found_eyes, found_pairs if mirror is True else pairs, names, weights
+    )
 
 
 def true_shapes(samples: Sequence[Sample]) -> Array:

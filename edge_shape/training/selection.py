@@ -36,7 +36,10 @@ def usable(samples: Sequence[Sample]) -> list[Sample]:
         if shape_size(sample.points) > 0:
             kept.append(sample)
         else:
-            log.warning("%s is left out: it has fewer than two different points", _name(sample))
+            log.warning(
+                "%s is left out: it has fewer than two different points",
+                sample.origin or sample.picture,
+            )
     if len(kept) < LEAST_SAMPLES:
         raise InputError(
             f"training needs at least {LEAST_SAMPLES} shapes, and there are {len(kept)}"
@@ -119,7 +122,3 @@ def _are_frames(pictures: Sequence[Sample]) -> bool:
 def _never_labelled(samples: Sequence[Sample]) -> list[int]:
     missing = np.isnan([sample.points[:, 0] for sample in samples])
     return np.flatnonzero(missing.all(0)).tolist()
-
-
-def _name(sample: Sample) -> str:
-    return sample.origin or str(sample.picture)

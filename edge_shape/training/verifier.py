@@ -22,10 +22,10 @@ from edge_shape.training.gradients import Gradients
 from edge_shape.training.graph import Graph
 from edge_shape.training.kernel_ridge import CASCADE_NOISE, KernelRidge
 from edge_shape.training.linear_map import main_axes
-from edge_shape.training.objects import Backdrop, Layout
+from edge_shape.training.objects import Backdrop, ObjectLayout
 from edge_shape.training.reader import FeatureInputs, Reader
 
-_POSITIVES, _FALSE_STARTS, _CLUTTER_PICTURES, _STARTS_IN_CLUTTER = 1500, 700, 150, 4
+_POSITIVES, _FALSE_STARTS, _CLUTTER_PICTURES, _STARTS_IN_CLUTTER = 1500, 600, 150, 3
 _JITTER = 0.025, 0.04, 4.0
 """Of the positives' shift, scale and degrees: a right fit is never exact."""
 _WRONG = 0.3
@@ -38,7 +38,7 @@ _BATCH = 128
 
 
 def fit_scorer(
-    run: Run, detector: ObjectDetector, examples: Examples, layout: Layout, rng: Generator
+    run: Run, detector: ObjectDetector, examples: Examples, layout: ObjectLayout, rng: Generator
 ) -> Scorer:
     size, extent = run.info.patch_size, run.info.patch_extent
     reader = Reader.of(_features, size, extent, np.array(run.info.reference_shape))
@@ -77,7 +77,7 @@ def _features(graph: Graph, inputs: FeatureInputs) -> str:
 
 
 def _false_starts(
-    layout: Layout, detector: ObjectDetector, rng: Generator
+    layout: ObjectLayout, detector: ObjectDetector, rng: Generator
 ) -> Iterator[tuple[Backdrop, Array]]:
     """Pictures, each with an ROI (3, 2) from which the cascade may go wrong."""
     backdrops = layout.backdrops

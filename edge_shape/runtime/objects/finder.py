@@ -39,7 +39,7 @@ class ObjectFinder:
     def __init__(self, model: Model, threads: int = 1, min_score: float | None = None) -> None:
         assert model.info.search
         self.model, self._search = model, model.info.search
-        graph = base64.b64decode(model.metadata[DETECTOR_KEY])
+        graph = base64.b64decode(model.session.get_modelmeta().custom_metadata_map[DETECTOR_KEY])
         self._detector = ObjectDetector(graph, self._search["degrees"], threads)
         self._min_score = MIN_SCORE if min_score is None else min_score
         self.min_follow_score = _FOLLOW_SHARE * self._min_score
