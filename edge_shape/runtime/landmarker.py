@@ -42,7 +42,7 @@ class Landmarker:
         if min_score is not None and not 0 <= min_score <= 1:
             raise InputError(f"min_score must be from 0 to 1, not {min_score}")
         own = None if model is None else Model(model, threads)
-        self.weights = Weights.named(weights or (own and own.info.weights))
+        self.weights = Weights.named(weights or (own.info.weights if own else None))
         self.model = own or Model(self.weights.landmarks, threads)
         self.info = self.model.info
         self._is_own, self._threads = own is not None, threads

@@ -12,6 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from edge_shape.runtime.detection.finder import Finder
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.frame import Frame
 from edge_shape.runtime.geometry import Array
@@ -50,7 +51,7 @@ def measure(scene: Scene, load: Callable[[], Landmarker], seconds: float) -> Tim
     cv2.setNumThreads(1)  # As `run` does.
     image, start = scene.frame(), time.perf_counter()
     landmarker = load()
-    finder = landmarker.finder if landmarker.info.kind == "face" else None
+    finder = landmarker.finder if isinstance(landmarker.finder, Finder) else None
     load_ms = _milliseconds_since(start)
 
     size, extent = landmarker.info.patch_size, landmarker.info.patch_extent

@@ -148,12 +148,12 @@ def _levels(
         yield level, np.ones((len(ys), len(xs)), bool)
     sizes = pyramid_sizes(*search["sizes"])
     for index in np.resize(rng.permutation(len(backdrops)), _MINED_LEVELS - _CLUTTER_PICTURES):
-        backdrop = backdrops[index]
+        backdrop = backdrops[int(index)]
         size = rng.choice(sizes) * backdrop.zoom
         level, xs, ys = pyramid_level(backdrop.grey, size)
         x_axes, _, centres = (backdrop.rois @ (1, 1j)).T
         alike = np.abs(np.log2(np.abs(x_axes) / size)) < 0.7
         gaps = np.abs((xs + 1j * ys[:, None])[..., None] - centres[alike])
         is_clear = (gaps > _CLEARANCE * size).all(-1)
-        quarter_turns = rng.integers(4) if search["any_angle"] else 0
+        quarter_turns = int(rng.integers(4)) if search["any_angle"] else 0
         yield np.rot90(level, quarter_turns).copy(), np.rot90(is_clear, quarter_turns)

@@ -93,7 +93,9 @@ class ObjectLayout:
                 np.concatenate([compose(each.rois, invert(each.frame)) for each in backdrops])
             ),
             # Points on a line have a box of no area.
-            in_box=_usual_pose(compose(rois, invert(box_affine(np.add(boxes, (0, 0, 1, 1)))))),
+            in_box=_usual_pose(
+                compose(rois, invert(box_affine(np.array(boxes) + np.array([0, 0, 1, 1]))))
+            ),
         )
         reaches = np.abs(transform_points(shapes, invert(rois))).max((1, 2))
         reach = float(np.quantile(reaches, _QUANTILES[1]))

@@ -113,10 +113,11 @@ def _are_frames(pictures: Sequence[Sample]) -> bool:
         return False
     shapes = np.array([sample.points for sample in pictures])
     near, far = (
-        np.ma.median(np.ma.masked_invalid(mean_point_error(shapes, np.roll(shapes, step, axis=0))))
+        mean_point_error(shapes, np.roll(shapes, step, axis=0))
         for step in (1, round(0.38 * len(shapes)))
     )
-    return bool(near < _VIDEO_STEP * far)
+    both = np.isfinite(near + far)
+    return bool(both.any() and np.median(near[both]) < _VIDEO_STEP * np.median(far[both]))
 
 
 def _never_labelled(samples: Sequence[Sample]) -> list[int]:

@@ -94,6 +94,6 @@ def _tiles(region: Box, size: float, height: int, width: int) -> Iterator[Array]
     """The low and high corners (2, 2) of the tiles that cover the region's part of the picture."""
     corners = np.reshape(region, (2, 2)).cumsum(0).clip(-0.5, (width - 0.5, height - 0.5))
     counts = np.ceil((corners[1] - corners[0]) / (_TILE * size)).astype(int)
-    xs, ys = (np.linspace(*corners[:, axis], counts[axis] + 1) for axis in (0, 1))
+    xs, ys = (np.linspace(corners[0, i], corners[1, i], counts[i] + 1) for i in (0, 1))
     for across, down in itertools.product(itertools.pairwise(xs), itertools.pairwise(ys)):
         yield np.transpose([across, down])
