@@ -18,15 +18,15 @@ from benchmarks.common import data_folder, print_table
 from edge_shape import Landmarker
 from edge_shape.datasets import Sample, read_dataset
 from edge_shape.evaluation import protocol
-from edge_shape.evaluation.scores import Locate, locator, mean_shape_locator, score
+from edge_shape.evaluation.scores import Locate, locator, score
 from edge_shape.runtime.face import Box
-from edge_shape.runtime.geometry import Array, box_affine, transform_points
+from edge_shape.runtime.geometry import Array, box_affine, compose, invert, transform_points
+from edge_shape.runtime.inputs import whole_picture
 from edge_shape.runtime.patches import cut_patch
 from edge_shape.shapes.measures import eye_distance
+from edge_shape.training import model_bytes, train, work_out_scheme
+from edge_shape.training.augmentation import jitter
 from edge_shape.training.examples import Augmentation, make_examples
-from edge_shape.training.export import model_bytes
-from edge_shape.training.recipes import train
-from edge_shape.training.scheme import work_out_scheme
 
 Options = dict[str, float]
 Fitted = tuple[Locate, float]
@@ -71,8 +71,7 @@ class Task:
     """Of each picture: augmented copies, times dlib's own oversampling of start shapes."""
 
     def cases(self, training: Sequence[Sample], testing: Sequence[Sample]) -> list[protocol.Case]:
-        scheme = protocol.Scheme.of(work_out_scheme(training).info(0, 0, {}))
-        return list(protocol.cases(testing, self.eye_pixels, scheme=scheme))
+        return list(protocol.cases(testing, self.eye_pixels, scheme=work_out_scheme(training)))
 
 
 def tasks() -> list[Task]:
@@ -80,7 +79,7 @@ def tasks() -> list[Task]:
     imm = read_dataset(data_folder() / "imm")
     # dlib's copies are as clean as the test. It rounds to whole pixels, so faces are enlarged.
     clean = partial(Augmentation, copies=1, wild_share=0, relit_share=0, rough_share=0, degrees=3)
-    whole = clean(patch_size=640, patch_extent=1.25, shift=0.03, scale=0.05, exact_box=True)
+    whole = clean(patch_size=640, patch_extent=1.25, shift=0.03, scale=0.05)
     return [
         Task("wings", [split(wings, fold) for fold in range(5)], None, whole, 192),
         Task("IMM", [(imm[:180], imm[180:])], 10, clean(patch_size=204, patch_extent=1.7), 48),
@@ -97,7 +96,7 @@ def fit_mean_shape(samples: Sequence[Sample]) -> Fitted:
     scheme = work_out_scheme(samples)
     if scheme.kind == "object":
         return lambda *_: np.mean([sample.points for sample in samples], axis=0), 0.0
-    return mean_shape_locator(scheme.reference), 0.0
+    return lambda _, box: transform_points(scheme.reference, box_affine(np.array(box))), 0.0
 
 
 def fit_ours(samples: Sequence[Sample], **settings: str) -> Fitted:
@@ -107,25 +106,40 @@ def fit_ours(samples: Sequence[Sample], **settings: str) -> Fitted:
     return locator(Landmarker(model_bytes(run))), seconds
 
 
+def whole_pictures(samples: Sequence[Sample], plan: Augmentation) -> Iterator[tuple[Array, Array]]:
+    """Each picture as it is and in jittered copies, as a patch and its points."""
+    rng = np.random.default_rng(0)
+    for sample in samples:
+        image, moves = sample.grey(), jitter(rng, plan.copies, plan.shift, plan.scale, plan.degrees)
+        moves[:, :2] += rng.normal(0, plan.stretch, (plan.copies, 2, 2))
+        moves[0] = np.eye(3, 2)
+        for affine in compose(moves, whole_picture(image).affine):
+            patch = cut_patch(image, affine, plan.patch_size, plan.patch_extent)
+            yield patch, transform_points(sample.points, invert(affine))
+
+
 def fit_dlib(task: Task, chosen: Options, samples: Sequence[Sample]) -> Fitted:
     scheme, plan = work_out_scheme(samples), replace(task.dlib_copies, copies=chosen["copies"])
     if task.eye_pixels:
         plan = replace(
             plan, sides=(task.eye_pixels / eye_distance(scheme.reference, scheme.eyes),) * 2
         )
-    examples = make_examples(samples, scheme, plan)
+        examples = make_examples(samples, scheme, plan)
+        patches, points = list(examples.patches), list(examples.points)
+    else:
+        patches, points = map(list, zip(*whole_pictures(samples, plan), strict=True))
     side, middle = plan.patch_size / plan.patch_extent, (plan.patch_size - 1) / 2
     box = dlib.rectangle(*(round(middle + end * (side - 1) / 2) for end in (-1, -1, 1, 1)))
     labels = [
         [dlib.full_object_detection(box, dlib.points([dlib.point(*point) for point in shape]))]
-        for shape in np.rint(examples.points * side + middle).astype(int).tolist()
+        for shape in np.rint(np.array(points) * side + middle).astype(int).tolist()
     ]
     options = dlib.shape_predictor_training_options()
     options.num_threads, options.oversampling_amount = 1, task.dlib_examples // plan.copies
     for name in chosen.keys() - {"copies"}:
         setattr(options, name, chosen[name])
     start = time.process_time()
-    predictor = dlib.train_shape_predictor(list(examples.patches), labels, options)
+    predictor = dlib.train_shape_predictor(patches, labels, options)
     seconds = time.process_time() - start
 
     def locate(image: Array, start_box: Box) -> Array:
