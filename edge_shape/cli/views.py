@@ -123,7 +123,11 @@ def evaluate(
     from edge_shape.cli.train import two_groups
     from edge_shape.views.evaluation import ALIGNMENT, FEWEST_PEOPLE_TO_TEST, compare
     from edge_shape.views.pairs import read_pairs
+    from edge_shape.views.plots import FILES, save_plots
+    from edge_shape.evaluation.plots import refuse_other_files
 
+    if plots:
+        refuse_other_files(plots, FILES)
     eye_points = two_groups(eyes, "--eyes")
     paired = read_pairs(data, source=source, views=views or (), at_least=FEWEST_PEOPLE_TO_TEST)
     with Progress() as progress:
@@ -137,6 +141,4 @@ def evaluate(
             "The last two columns are Table 1 of Liu, Cui and Jin, in pixels at an unstated scale."
         )
     if plots:
-        from edge_shape.views.plots import save_plots
-
         typer.echo(f"Wrote {' and '.join(map(str, save_plots(comparison, plots)))}", err=True)

@@ -130,11 +130,12 @@ class Evaluation:
         """What a reader of the table must also know."""
         count = len(self.samples)
         for size, by_model in scores.items():
+            where = self.size_name(size)
             if smaller := self.smaller_than(size):
-                yield f"{smaller} of {count} samples are under {size:g} px, and were not enlarged."
+                yield f"At {where}, {smaller} of {count} were smaller than asked; none is enlarged."
             for name, each in by_model.items():
                 if missed := np.isnan(each.pixels).sum():
-                    yield f"At {self.size_name(size)}, {name} found nothing in {missed} of {count}."
+                    yield f"At {where}, {name} found nothing in {missed} of {count}."
 
     def _locate(self, model: Landmarker, case: Case, sample: Sample) -> Array:
         """The model's points, or NaN if it is given no box and finds nothing."""

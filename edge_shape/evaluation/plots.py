@@ -1,6 +1,6 @@
 """One look for every plot."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import NullLocator
 
+from edge_shape.errors import OutputError
 from edge_shape.evaluation.scores import BASELINE
 from edge_shape.files import replacing
 from edge_shape.runtime.geometry import Array
@@ -22,6 +23,7 @@ GREY = "#8a949e"
 _TICK_RATIO = 1.19
 """On a logarithmic axis, the numbers of closer ticks would touch."""
 _LEGEND_INCHES = 2
+_SOFTWARE = "edge-shape"
 _STYLE = {
     "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
@@ -52,13 +54,20 @@ def styled_figure(width: float = 6.4, height: float = 4.0) -> Iterator[Figure]:
 
 
 def save_figure(figure: Figure, path: Path) -> None:
-    """Write the figure, with one legend for the named lines of all its plots."""
+    """Write a PNG, with one legend for the named lines of all its plots."""
     lines = {str(line.get_label()): line for axes in figure.axes for line in axes.lines}
     names = [name for name in lines if not name.startswith("_")]
     columns = int(figure.get_figwidth() / _LEGEND_INCHES)
     figure.legend(handles=[lines[n] for n in names], loc="outside lower center", ncols=columns)
     with replacing(path) as partial:
-        figure.savefig(partial, metadata={"Date": None} if path.suffix == ".svg" else None)
+        figure.savefig(partial, metadata={"Software": _SOFTWARE})
+
+
+def refuse_other_files(folder: Path, names: Iterable[str]) -> None:
+    """Raise if a plot that we name would replace a file that `save_figure` did not write."""
+    for path in (folder / name for name in names):
+        if path.is_file() and f"Software\0{_SOFTWARE}".encode() not in path.read_bytes():
+            raise OutputError(f"{path} would be replaced: move it, or choose another folder")
 
 
 def plot_cumulative_errors(

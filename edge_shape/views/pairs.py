@@ -12,6 +12,7 @@ import numpy as np
 from edge_shape.datasets import read_dataset
 from edge_shape.datasets.findings import Findings
 from edge_shape.datasets.formats import READERS, read_labels
+from edge_shape.datasets.label import NotLabelsError
 from edge_shape.datasets.parsing import folded, natural_order
 from edge_shape.datasets.picture_search import PictureSearch, files_under, is_picture, picture_size
 from edge_shape.datasets.spreadsheet import read_records
@@ -130,7 +131,10 @@ def _read_entries(path: Path, findings: Findings) -> Iterator[_Entry]:
         for file in files_under(path):
             if file.suffix.lower() in READERS and (name := _person_and_view(file, findings)):
                 with findings.at(file):
-                    yield _Entry(*name, file, _read_shape(file, search))
+                    try:
+                        yield _Entry(*name, file, _read_shape(file, search))
+                    except NotLabelsError as error:
+                        findings.note(file, f"left out: {error}")
     elif path.suffix.lower() in _TABLE_SUFFIXES:
         with findings.at(path):
             yield from _read_table(path, findings)

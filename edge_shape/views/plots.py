@@ -11,11 +11,12 @@ from edge_shape.evaluation.plots import COLOURS, GREY
 from edge_shape.evaluation.scores import BASELINE
 from edge_shape.views.evaluation import Comparison
 
+FILES = "errors.png", "shapes.png"
 _COLUMNS = 5
 
 
 def save_plots(comparison: Comparison, folder: Path) -> list[Path]:
-    errors, shapes = folder / "errors.png", folder / "shapes.png"
+    errors, shapes = (folder / name for name in FILES)
     with plots.styled_figure(11, 4) as figure:
         by_view, cumulative = figure.subplots(1, 2, width_ratios=(3, 2))
         _plot_by_view(by_view, comparison)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -29,22 +28,17 @@ _ZOOM_OUT = 1.2 * (1 + 2 * _BORDER / _TILE)
 _COLUMNS = 6
 
 
-class Subject(NamedTuple):
-    points: Array
-    picture: Path | None
-
-
-def labelled_subjects(file: Path) -> list[Subject]:
+def labelled_subjects(file: Path) -> list[Sample]:
     """The shapes in a label file, with their pictures if all can be found."""
     if file.is_dir():
         raise InputError(f"{file} is a folder: give one label file or photo")
     dataset = check_dataset(file)
     if dataset.findings.faults:
-        return [Subject(points, None) for points in read_points(file)]
-    return [Subject(sample.points, sample.picture) for sample in dataset.samples]
+        return [Sample(file, points, "", render=lambda: blank(1, 1)) for points in read_points(file)]
+    return dataset.samples
 
 
-def found_subjects(photo: Path, model: Path | None, point_count: int) -> list[Subject]:
+def found_subjects(photo: Path, model: Path | None, point_count: int) -> list[Sample]:
     """The faces that a landmark model finds in a photo, from left to right."""
     landmarker = Landmarker(model)
     if landmarker.info.point_count != point_count:
@@ -55,12 +49,12 @@ def found_subjects(photo: Path, model: Path | None, point_count: int) -> list[Su
     faces = sorted(landmarker.predict(read_picture(photo)), key=lambda face: face.box)
     if not faces:
         raise InputError(f"no face found in {photo}")
-    return [Subject(face.points.astype(float), photo) for face in faces]
+    return [Sample(photo, face.points.astype(float), "") for face in faces]
 
 
 def write_estimates(
     view_set: ViewSet,
-    subjects: Sequence[Subject],
+    subjects: Sequence[Sample],
     stem: Path,
     views: Sequence[str] = (),
     inputs: Sequence[Path] = (),
@@ -80,7 +74,7 @@ def write_estimates(
     written = [path for paths in outputs for path in paths]
     for path in written:
         refuse_to_overwrite(path, inputs)
-    pictured = [Sample(picture, points, "") for points, picture in subjects if picture]
+    pictured = [subject for subject in subjects if not subject.render]
     scheme = work_out_scheme(pictured) if pictured else None
     for index, (subject, (*labels, picture)) in enumerate(zip(subjects, outputs, strict=True)):
         shapes = {name: shapes[index] for name, shapes in estimates.items()}
@@ -92,13 +86,12 @@ def write_estimates(
 
 
 def _draw(
-    subject: Subject, source: str, estimates: dict[str, Array], scheme: Scheme | None
+    subject: Sample, source: str, estimates: dict[str, Array], scheme: Scheme | None
 ) -> Array:
     """The given shape on its picture, then each estimate on the picture as warped to it."""
-    image = read_picture(subject.picture) if subject.picture else blank(1, 1)
     centre = subject.points.mean(0)
     framed = centre + _ZOOM_OUT * (subject.points - centre)
-    close_up, scale, shift = enlarge(image, framed, _TILE + 2 * _BORDER)
+    close_up, scale, shift = enlarge(subject.image(), framed, _TILE + 2 * _BORDER)
     given = subject.points * scale + shift
     contours = ibug.CONTOURS if is_ibug(given) else []
     tiles = []

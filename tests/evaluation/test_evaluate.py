@@ -63,8 +63,8 @@ def test_no_size_is_shown_that_was_not_tested(cli, faces, tmp_path):
     least, most = sorted(eye_distance(sample.points, ibug.EYES) for sample in read_dataset(faces))
     assert f" {least:.0f}-{most:.0f} px " in table
     assert f"<td>{least:.0f}-{most:.0f} px</td>" in report.read_text()
-    [note] = [line for line in report.read_text().splitlines() if "200 px" in line]
-    assert "2 of 2 samples are under 200 px, and were not enlarged" in note
+    assert "200 px" not in report.read_text() + table
+    assert "2 of 2 were smaller than asked" in report.read_text()
 
 
 def test_pictures_of_one_name_are_told_apart_by_folder_alone(cli, faces, tmp_path):

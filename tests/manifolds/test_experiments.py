@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from edge_shape.datasets import read_dataset
-from edge_shape.errors import InputError
+from edge_shape.errors import InputError, OutputError
 from edge_shape.manifolds.experiments import trial
 from edge_shape.manifolds.experiments.faces import Faces, ViolaJones, under_cover
 from edge_shape.manifolds.experiments.study import run_experiments
@@ -70,6 +70,14 @@ def test_results_of_other_settings_and_damaged_ones_are_not_mixed_in(run, copy):
     (copy / "studio/trial-1/crop-50-eyes-42.npz").write_bytes(b"PK")
     with pytest.raises(InputError, match=r"crop-50-eyes-42\.npz is damaged"):
         run(copy)
+
+
+@pytest.mark.parametrize("name", ["report.md", "errors.png"])
+def test_a_users_file_of_one_of_our_names_is_kept(run, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(OutputError, match="would be replaced"):
+        run(tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
 def test_training_faces_cannot_pass_as_unseen(cli, sets, tmp_path):

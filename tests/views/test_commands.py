@@ -13,6 +13,8 @@ from edge_shape.errors import InputError
 from edge_shape.views import METHODS
 from edge_shape.views.evaluation import compare
 from edge_shape.views.pairs import PairedViews, Pairs, read_pairs
+from edge_shape.evaluation.plots import refuse_other_files
+from edge_shape.views.plots import FILES
 from edge_shape.views.prediction import found_subjects
 from edge_shape.views.view_set import ViewSet
 
@@ -63,13 +65,16 @@ def test_evaluate(cli, labels, tmp_path):
     assert all(
         cv2.imread(str(tmp_path / f"plots/{name}.png")).any() for name in ("errors", "shapes")
     )
+    refuse_other_files(tmp_path / "plots", FILES)
 
 
 def test_refusals_are_one_line_and_lose_nothing(cli, labels):
     label = labels / "p0-left.pts"
     before = label.read_text()
+    (labels / "errors.png").write_text("mine")
     for arguments, cause in [
         (["evaluate", labels, "-k", 8], "K is 8, but there are 7 people"),
+        (["evaluate", labels, "--plots", labels], "errors.png would be replaced"),
         (["fit", labels, "-o", label], "is also an input"),
         (["fit", labels, "-o", labels / "p0-left.jpg"], "a picture's name"),
     ]:

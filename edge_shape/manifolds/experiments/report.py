@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge_shape.errors import OutputError
 from edge_shape.evaluation import plots
 from edge_shape.evaluation.tables import format_table
 from edge_shape.files import replacing
@@ -19,6 +20,8 @@ from edge_shape.manifolds.experiments.results import Errors
 from edge_shape.runtime.geometry import Array
 
 REPORT = "report.md"
+_PLOTS = "errors.png", "curves.png"
+_TITLE = "# Learning Deformable Shape Manifolds: experiments"
 _CURVE_LIMIT = 30
 _PANEL_INCHES = 3.0
 
@@ -38,15 +41,23 @@ class Outcome(NamedTuple):
         return self.errors[condition][f"{self.test} covered" if covered else self.test]
 
 
+def check_destination(folder: Path) -> None:
+    """Raise if the report would replace anything but an earlier one."""
+    if not (path := folder / REPORT).exists():
+        plots.refuse_other_files(folder, _PLOTS)
+    elif not path.read_bytes().startswith(_TITLE.encode()):
+        raise OutputError(f"{path} would be replaced: move it, or choose another folder")
+
+
 def write_report(outcomes: Sequence[Outcome], folder: Path) -> None:
-    _plot_studies(outcomes, folder / "errors.png")
-    _plot_curves(outcomes, folder / "curves.png")
+    _plot_studies(outcomes, folder / _PLOTS[0])
+    _plot_curves(outcomes, folder / _PLOTS[1])
     parts = [
-        "# Learning Deformable Shape Manifolds: experiments",
+        _TITLE,
         "Errors are in pixels of the normalised face, ± the standard deviation over all test "
         "points, or in percent of the distance between the eyes.",
-        "![Error against size](errors.png)",
-        "![Cumulative errors](curves.png)",
+        f"![Error against size]({_PLOTS[0]})",
+        f"![Cumulative errors]({_PLOTS[1]})",
     ]
     for outcome in outcomes:
         parts += _sections(outcome)

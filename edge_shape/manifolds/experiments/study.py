@@ -19,7 +19,7 @@ from edge_shape.manifolds.experiments.faces import (
     tested_in,
     under_cover,
 )
-from edge_shape.manifolds.experiments.report import REPORT, Outcome, write_report
+from edge_shape.manifolds.experiments.report import REPORT, Outcome, check_destination, write_report
 from edge_shape.manifolds.experiments.results import Errors, ResultsFolder
 from edge_shape.manifolds.experiments.trial import Trial, share_for_testing
 from edge_shape.manifolds.methods.features import PATCH_EXTENT
@@ -77,6 +77,7 @@ def run_experiments(
     `unseen` holds faces that no method trains on. Each set in their scheme scores its first
     trial's methods on them, beside the bundled model.
     """
+    check_destination(output)
     sets = _open_sets(paths, output, unseen, ViolaJones() if viola_jones else None, progress)
     for number in range(trials):
         unfinished = [data for data in sets if data.results.finished_trials() <= number]
