@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from edge_shape.cli.options import WeightsOption
 from edge_shape.errors import InputError, OutputError
 
 _BUNDLED = "bundled"
@@ -19,6 +20,7 @@ def command(
         list[str] | None,
         typer.Option(metavar="FILE", help=f"A model, or `{_BUNDLED}`. Repeat it to compare them."),
     ] = None,
+    weights: WeightsOption = None,
     eye_distance: Annotated[
         list[float] | None,
         typer.Option(
@@ -48,7 +50,10 @@ def command(
     if not all(_SMALLEST_SIZE <= size < math.inf for size in eye_distance or []):
         raise InputError(f"--eye-distance must be at least {_SMALLEST_SIZE} pixels")
     sizes: list[Size] = [*dict.fromkeys(eye_distance)] if eye_distance else [None]
-    models = {name: Landmarker(None if name == _BUNDLED else name) for name in model or [_BUNDLED]}
+    models = {
+        name: Landmarker(None if name == _BUNDLED else name, weights=weights)
+        for name in model or [_BUNDLED]
+    }
     evaluation = Evaluation(models, read_dataset(data), rough=rough)
     with Progress() as progress:
         scores = evaluation.run([*sizes, *(evaluation.sweep() if report else [])], progress)

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from edge_shape.cli.options import WeightsOption
+
 
 def command(
     data: Annotated[
@@ -29,6 +31,7 @@ def command(
         Literal["labels", "viola-jones"],
         typer.Option(help="Start from perturbed labels, or from OpenCV 4's detector."),
     ] = "labels",
+    weights: WeightsOption = None,
 ) -> None:
     """Repeat Rivera and Martinez's experiments: seven methods, on faces of several sizes."""
     from edge_shape.cli.progress import Progress
@@ -41,6 +44,7 @@ def command(
             trials=trials,
             unseen=unseen,
             viola_jones=boxes == "viola-jones",
+            weights=weights,
             progress=progress,
         )
     typer.echo(f"Wrote {report}")

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from edge_shape.cli.options import WeightsOption
 from edge_shape.errors import InputError, OutputError
 from edge_shape.files import refuse_to_overwrite
 
@@ -85,6 +86,7 @@ def predict(
         Path | None,
         typer.Option(help="For a photo: a model of the views' scheme.", show_default="bundled"),
     ] = None,
+    weights: WeightsOption = None,
 ) -> None:
     """Write a face's estimated shapes as .pts files, and a picture of them."""
     from edge_shape.datasets.picture_search import is_picture
@@ -93,13 +95,13 @@ def predict(
 
     view_set = ViewSet.load(file)
     if is_picture(given):
-        subjects = found_subjects(given, model, view_set.point_count)
+        subjects = found_subjects(given, model, view_set.point_count, weights)
     elif model:
         raise InputError(f"--model is for a photo, and {given} is not one")
     else:
         subjects = labelled_subjects(given)
     stem = output / given.stem
-    for path in write_estimates(view_set, subjects, stem, views or (), [file, given]):
+    for path in write_estimates(view_set, subjects, stem, views or (), [file, given], weights):
         typer.echo(path)
 
 
@@ -121,10 +123,10 @@ def evaluate(
     """Compare all estimators on each view, leaving out one person at a time."""
     from edge_shape.cli.progress import Progress
     from edge_shape.cli.train import two_groups
+    from edge_shape.evaluation.plots import refuse_other_files
     from edge_shape.views.evaluation import ALIGNMENT, FEWEST_PEOPLE_TO_TEST, compare
     from edge_shape.views.pairs import read_pairs
     from edge_shape.views.plots import FILES, save_plots
-    from edge_shape.evaluation.plots import refuse_other_files
 
     if plots:
         refuse_other_files(plots, FILES)

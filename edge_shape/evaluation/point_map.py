@@ -23,7 +23,7 @@ _GAPS = 7, 18, 32
 
 
 @dataclass(frozen=True)
-class Mark:
+class PointMark:
     name: str
     percent: float
     centre: Array
@@ -40,14 +40,14 @@ class Mark:
 def point_map(
     scheme: Scheme, names: Sequence[str], contours: list[list[int]], percents: Array, worst: float
 ) -> dict[str, Any]:
-    """The drawing's size, its lines, and a `Mark` for each measured point, the worst first."""
+    """The drawing's size, its lines, and a `PointMark` for each measured point, the worst first."""
     scale = (_WIDTH - 2 * _MARGIN) / shape_size(scheme.reference)
     shape = (scheme.reference - scheme.reference.min(0)) * scale
     size = np.array([_WIDTH, shape[:, 1].max() + 2 * _MARGIN])
     shape += (size - shape.max(0)) / 2
     radii = percents / 100 * scheme.unit(shape)
     named = len(shape) if len(shape) <= _MOST_NAMED else _NAMED_OF_MANY
-    taken, marks = np.hstack([shape - 4, np.full_like(shape, 8)]), list[Mark]()
+    taken, marks = np.hstack([shape - 4, np.full_like(shape, 8)]), list[PointMark]()
     for point in np.argsort(-percents, kind="stable")[: np.isfinite(percents).sum()]:
         name, percent = names[point], percents[point]
         label = name if len(name) <= _LONGEST_LABEL else f"{name[: _LONGEST_LABEL - 1]}…"
@@ -55,7 +55,9 @@ def point_map(
         if is_named:
             taken = np.vstack([taken, box])
         colour = to_hex(colormaps["YlOrRd"](0.1 + 0.8 * percent / (worst or 1)))
-        marks.append(Mark(name, percent, shape[point], radii[point], colour, label, box, is_named))
+        marks.append(
+            PointMark(name, percent, shape[point], radii[point], colour, label, box, is_named)
+        )
     return {"size": size, "lines": [shape[run] for run in contours], "marks": marks}
 
 

@@ -24,14 +24,15 @@ def fit_similarity(source: Array, target: Array) -> Array:
 
     A point that is NaN on either side is left out. With fewer than two left, the result is NaN.
     """
-    before, after = source @ (1, 1j), target @ (1, 1j)
+    before, after = (np.ascontiguousarray(p, float).view(complex)[..., 0] for p in (source, target))
     known = ~np.isnan(before + after)
-    before, after = np.where(known, before, 0), np.where(known, after, 0)
+    if not known.all():
+        before, after = np.where(known, before, 0), np.where(known, after, 0)
     with np.errstate(invalid="ignore", divide="ignore"):
         centre, target_centre = before.sum(-1) / known.sum(-1), after.sum(-1) / known.sum(-1)
         centred = (before - centre[..., None]) * known
-        x_axis = (centred.conj() * after).sum(-1) / (np.abs(centred) ** 2).sum(-1)
-        return similarity(x_axis, target_centre - x_axis * centre)
+        moment, spread = (np.einsum("...i,...i", centred.conj(), z) for z in (after, centred))
+        return similarity(moment / spread, target_centre - moment / spread * centre)
 
 
 def transform_points(points: Array, affine: Array) -> Array:

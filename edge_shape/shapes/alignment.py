@@ -34,7 +34,7 @@ def reference_shape(shapes: Array) -> Array:
 
 
 def face_affine(points: Array, reference: Array) -> Array:
-    """The upright placement of a face's box, brows to chin, though its points may be only a few.
+    """The upright affine map of a face's box, brows to chin, though its points may be only a few.
 
     `points` is (..., n, 2) with none missing, and `reference` (n, 2) is their mean in that box.
     """

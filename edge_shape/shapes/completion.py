@@ -2,23 +2,14 @@
 
 import numpy as np
 
-from edge_shape.runtime.geometry import Array, invert, similarity, transform_points
+from edge_shape.runtime.geometry import Array, fit_similarity, invert, similarity, transform_points
 from edge_shape.shapes.measures import shape_size
 
 _ROUNDS = 4
 _FILLING_ROUNDS = 12
 _MODES = 16
 
-
-def fit_known(reference: Array, shapes: Array) -> Array:
-    """The similarities (..., 3, 2) that bring `reference` closest to the points that both have."""
-    before, after = np.broadcast_arrays(reference @ (1, 1j), shapes @ (1, 1j))
-    known = ~np.isnan(before + after)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        centre, target = (z.sum(-1, where=known) / known.sum(-1) for z in (before, after))
-        centred = np.where(known, before - centre[..., None], 0)
-        turn = (centred.conj() * after).sum(-1, where=known) / (np.abs(centred) ** 2).sum(-1)
-    return similarity(turn, target - turn * centre)
+fit_known = fit_similarity
 
 
 def mean_shape(shapes: Array) -> Array:
@@ -28,12 +19,12 @@ def mean_shape(shapes: Array) -> Array:
     """
     mean = shapes[np.isnan(shapes).sum((1, 2)).argmin()]
     for _ in range(_ROUNDS):
-        fits = fit_known(mean, shapes)
+        fits = fit_similarity(mean, shapes)
         aligned = np.ma.masked_invalid(transform_points(shapes, invert(fits)))
         mean = np.ma.filled(aligned.mean(0), np.nan)
-    turns = fits[:, 0] @ (1, 1j)
+    x_axes = fits[:, 0] @ (1, 1j)
     with np.errstate(invalid="ignore"):
-        angle = np.angle(np.nansum(turns / np.abs(turns)))
+        angle = np.angle(np.nansum(x_axes / np.abs(x_axes)))
     mean = transform_points(mean, similarity(np.exp(1j * angle), np.array(0j)))
     centred: Array = (mean - (mean.min(0) + mean.max(0)) / 2) / shape_size(mean)
     return centred
@@ -44,7 +35,7 @@ def filled(shapes: Array, reference: Array) -> Array:
     gaps = np.isnan(shapes)
     if not gaps.any():
         return shapes
-    return np.where(gaps, transform_points(reference, fit_known(reference, shapes)), shapes)
+    return np.where(gaps, transform_points(reference, fit_similarity(reference, shapes)), shapes)
 
 
 def completed(shapes: Array) -> Array:
@@ -56,7 +47,7 @@ def completed(shapes: Array) -> Array:
     guess = filled(shapes, mean)
     count = min(_MODES, mean.size // 2, len(shapes) // 2)
     for _ in range(_FILLING_ROUNDS):
-        fits = fit_known(mean, guess)
+        fits = fit_similarity(mean, guess)
         offsets = (transform_points(guess, invert(fits)) - mean).reshape(len(shapes), -1)
         # Probabilistic PCA: the largest mode left out counts as the noise on each coordinate.
         variances, axes = np.linalg.eigh(offsets.T @ offsets / len(offsets))

@@ -34,13 +34,17 @@ def labelled_subjects(file: Path) -> list[Sample]:
         raise InputError(f"{file} is a folder: give one label file or photo")
     dataset = check_dataset(file)
     if dataset.findings.faults:
-        return [Sample(file, points, "", render=lambda: blank(1, 1)) for points in read_points(file)]
+        return [
+            Sample(file, points, "", render=lambda: blank(1, 1)) for points in read_points(file)
+        ]
     return dataset.samples
 
 
-def found_subjects(photo: Path, model: Path | None, point_count: int) -> list[Sample]:
+def found_subjects(
+    photo: Path, model: Path | None, point_count: int, weights: str | None = None
+) -> list[Sample]:
     """The faces that a landmark model finds in a photo, from left to right."""
-    landmarker = Landmarker(model)
+    landmarker = Landmarker(model, weights=weights)
     if landmarker.info.point_count != point_count:
         raise InputError(
             f"{model or 'the bundled model'} has {landmarker.info.point_count} points, but the "
@@ -58,6 +62,7 @@ def write_estimates(
     stem: Path,
     views: Sequence[str] = (),
     inputs: Sequence[Path] = (),
+    weights: str | None = None,
 ) -> list[Path]:
     """Write STEM.view-NAME.pts for each view, and STEM.views.png. Several subjects are numbered."""
     if len({len(subject.points) for subject in subjects}) != 1:
@@ -75,7 +80,7 @@ def write_estimates(
     for path in written:
         refuse_to_overwrite(path, inputs)
     pictured = [subject for subject in subjects if not subject.render]
-    scheme = work_out_scheme(pictured) if pictured else None
+    scheme = work_out_scheme(pictured, weights=weights) if pictured else None
     for index, (subject, (*labels, picture)) in enumerate(zip(subjects, outputs, strict=True)):
         shapes = {name: shapes[index] for name, shapes in estimates.items()}
         for path, points in zip(labels, shapes.values(), strict=True):

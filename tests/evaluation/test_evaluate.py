@@ -10,8 +10,8 @@ import pytest
 from edge_shape.datasets import read_dataset
 from edge_shape.datasets.formats import pts
 from edge_shape.evaluation.comparison import Evaluation
-from edge_shape.runtime.weights import Weights
 from edge_shape.runtime.model_info import IBUG_NAMES
+from edge_shape.runtime.weights import Weights
 from edge_shape.shapes import ibug
 from edge_shape.shapes.measures import eye_distance
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.kernel_ridge import KernelRidge
 
-from edge_shape.manifolds.methods.features import PATCH_EXTENT, Window
+from edge_shape.manifolds.methods.features import PATCH_EXTENT, StageWindow
 from edge_shape.manifolds.methods.stages import KRR_P, EyeError, eye_trainer
 from edge_shape.runtime.geometry import similarity, transform_points
 
@@ -56,7 +56,7 @@ def test_perturbed_eyes_follow_the_joint_distribution():
 
 def test_a_turned_face_comes_out_level_and_at_the_standard_eye_distance(eyes):
     turned = transform_points(eyes[:1], similarity(np.array(1.5 * np.exp(0.6j)), np.array(0.1j)))
-    window = Window.on_eyes(SIZE, 10, eyes, eyes)
+    window = StageWindow.on_eyes(SIZE, 10, eyes, eyes)
     crop = window.reader("raw", 2.1).read(spots_at(turned), turned).features.reshape(21, 21)
     assert divmod(crop[:, :10].argmax(), 10) == (10, 5)
     assert divmod(crop[:, 11:].argmax(), 10) == (10, 15 - 11)

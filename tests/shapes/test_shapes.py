@@ -5,7 +5,7 @@ from edge_shape.runtime.geometry import fit_similarity, similarity, transform_po
 from edge_shape.runtime.model_info import IBUG_NAMES
 from edge_shape.shapes import ibug
 from edge_shape.shapes.alignment import align, face_affine
-from edge_shape.shapes.completion import completed, fit_known, mean_shape
+from edge_shape.shapes.completion import completed, mean_shape
 from edge_shape.shapes.measures import eye_distance, mean_point_error, shape_size
 from edge_shape.shapes.symmetry import find_eyes, is_ibug, mirror_pairs
 
@@ -23,8 +23,12 @@ def face(landmarker):
     return np.array(landmarker.info.reference_shape)
 
 
-def test_with_nothing_missing_the_fit_is_the_usual_one():
-    np.testing.assert_allclose(fit_known(BASE, SHAPES), fit_similarity(BASE, SHAPES))
+def test_a_fit_leaves_out_missing_points():
+    for shape in GAPPY:
+        known = ~np.isnan(shape[:, 0])
+        np.testing.assert_allclose(
+            fit_similarity(BASE, shape), fit_similarity(BASE[known], shape[known])
+        )
 
 
 def test_the_mean_shape_ignores_pose_and_gaps():
@@ -35,7 +39,7 @@ def test_the_mean_shape_ignores_pose_and_gaps():
 
 def test_missing_points_are_filled_in_far_better_than_by_the_mean():
     filled, gaps = completed(GAPPY), np.isnan(GAPPY)
-    by_mean = transform_points(BASE, fit_known(BASE, GAPPY))
+    by_mean = transform_points(BASE, fit_similarity(BASE, GAPPY))
     np.testing.assert_array_equal(filled[~gaps], SHAPES[~gaps])
     assert np.abs(filled - SHAPES)[gaps].mean() < 0.5 * np.abs(by_mean - SHAPES)[gaps].mean()
 

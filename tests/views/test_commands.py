@@ -10,10 +10,10 @@ from edge_shape.cli.views import MethodName
 from edge_shape.datasets import read_points
 from edge_shape.datasets.formats import pts
 from edge_shape.errors import InputError
+from edge_shape.evaluation.plots import refuse_other_files
 from edge_shape.views import METHODS
 from edge_shape.views.evaluation import compare
 from edge_shape.views.pairs import PairedViews, Pairs, read_pairs
-from edge_shape.evaluation.plots import refuse_other_files
 from edge_shape.views.plots import FILES
 from edge_shape.views.prediction import found_subjects
 from edge_shape.views.view_set import ViewSet

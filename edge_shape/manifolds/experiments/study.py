@@ -70,15 +70,17 @@ def run_experiments(
     trials: int = 10,
     unseen: Path | None = None,
     viola_jones: bool = False,
+    weights: str | None = None,
     progress: Progress = no_progress,
 ) -> Path:
     """Do what `output` still lacks, trial by trial over all sets. Returns the report's path.
 
     `unseen` holds faces that no method trains on. Each set in their scheme scores its first
-    trial's methods on them, beside the bundled model.
+    trial's methods on them, beside the bundled model of these `weights`.
     """
     check_destination(output)
-    sets = _open_sets(paths, output, unseen, ViolaJones() if viola_jones else None, progress)
+    detector = ViolaJones() if viola_jones else None
+    sets = _open_sets(paths, output, unseen, detector, weights, progress)
     for number in range(trials):
         unfinished = [data for data in sets if data.results.finished_trials() <= number]
         for data in unfinished:
@@ -94,6 +96,7 @@ def _open_sets(
     output: Path,
     unseen: Path | None,
     detector: ViolaJones | None,
+    weights: str | None,
     progress: Progress,
 ) -> list[_StudySet]:
     """Every input is checked before the first file is written."""
@@ -111,7 +114,7 @@ def _open_sets(
         raise InputError(f"{unseen} has {len(others[0].points)} points a face, and no set does")
     prepared = []
     for samples, extra in zip(labelled, extras, strict=True):
-        scheme = work_out_scheme(samples)
+        scheme = work_out_scheme(samples, weights=weights)
         faces = Faces.cut(samples, scheme, detector, progress)
         settings = {
             "labels": _fingerprint(samples),
@@ -119,7 +122,7 @@ def _open_sets(
             "boxes": "viola-jones" if detector else "labels",
         }
         unseen_faces = Faces.cut(extra, scheme, detector, progress) if extra else None
-        default = _default_model_errors(faces, unseen_faces, progress) if unseen_faces else {}
+        default = _default_model_errors(faces, unseen_faces, weights, progress)
         prepared.append((faces, unseen_faces, settings, default))
     return [
         _StudySet(faces, unseen_faces, ResultsFolder(output / name, settings), default)
@@ -128,10 +131,10 @@ def _open_sets(
 
 
 def _default_model_errors(
-    trained: Faces, unseen: Faces, progress: Progress
+    trained: Faces, unseen: Faces | None, weights: str | None, progress: Progress
 ) -> dict[Condition, Errors]:
-    landmarker, errors = Landmarker(), dict[Condition, Errors]()
-    if landmarker.info.point_count != len(unseen.scheme.reference):
+    landmarker, errors = Landmarker(weights=weights), dict[Condition, Errors]()
+    if unseen is None or landmarker.info.point_count != len(unseen.scheme.reference):
         return errors
     for done, condition in enumerate(CONDITIONS):
         progress("Scoring the default model", done, len(CONDITIONS))

@@ -14,7 +14,7 @@ from edge_shape.manifolds.baselines.haar_boosting import HaarBoosting
 from edge_shape.manifolds.experiments.faces import Condition, Faces, tested_in
 from edge_shape.manifolds.experiments.results import Errors, ResultsFolder
 from edge_shape.manifolds.methods import stages
-from edge_shape.manifolds.methods.features import Window
+from edge_shape.manifolds.methods.features import StageWindow
 from edge_shape.manifolds.methods.recipe import SHAPE_VARIANCE
 from edge_shape.manifolds.methods.stages import KRR_P, Choice, EyeError, Method, StageTrainer
 from edge_shape.runtime.geometry import Array
@@ -49,7 +49,7 @@ class Trial:
     def run(self, condition: Condition) -> Errors:
         eye_stage, start = self._eye_stage(condition.crop_size)
         train, size = self._train, condition.patch_size(self._faces)
-        window = Window.on_eyes(size, condition.eye_distance, train.points, train.eyes)
+        window = StageWindow.on_eyes(size, condition.eye_distance, train.points, train.eyes)
         modes = ShapeModes(SHAPE_VARIANCE)
         trainer = StageTrainer(
             window, train.shrunk(size), train.points, train.groups, modes, start, _SEARCH_SIZE

@@ -101,7 +101,7 @@ def patch_size_for(side: float) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Window:
+class StageWindow:
     """Crops of a patch. The unit is the box's side or, once aligned, the eye distance."""
 
     patch_size: int

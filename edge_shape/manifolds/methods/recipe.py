@@ -7,7 +7,7 @@ import numpy as np
 from edge_shape.datasets.parallel import Progress, no_progress
 from edge_shape.datasets.sample import Sample
 from edge_shape.errors import InputError
-from edge_shape.manifolds.methods.features import PATCH_EXTENT, Window, patch_size_for
+from edge_shape.manifolds.methods.features import PATCH_EXTENT, StageWindow, patch_size_for
 from edge_shape.manifolds.methods.stages import (
     KRR_P,
     METHODS,
@@ -67,7 +67,7 @@ def train_paper(
     start = eye_error.perturb(eyes, np.random.default_rng(seed))
 
     progress("Training", 2, _STEPS)
-    window = Window.on_eyes(patches.shape[1], eye_distance, points, eyes)
+    window = StageWindow.on_eyes(patches.shape[1], eye_distance, points, eyes)
     modes = ShapeModes(variance, limit=mode_limit)
     trainer = StageTrainer(window, patches, points, groups, modes, start, _SEARCH_SIZE, seed)
     choice = trainer.search(METHODS[method])

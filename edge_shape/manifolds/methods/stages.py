@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
-from edge_shape.manifolds.methods.features import FeatureSpace, Window
+from edge_shape.manifolds.methods.features import FeatureSpace, StageWindow
 from edge_shape.manifolds.methods.support_vectors import SupportVectorRegressor, out_of_fold
 from edge_shape.runtime.geometry import Array, fit_similarity, invert, transform_points
 from edge_shape.training.cascade import Stage
@@ -60,7 +60,7 @@ class Choice:
 class StageTrainer:
     """One stage's training set."""
 
-    window: Window
+    window: StageWindow
     patches: Array
     """(count, P, P) uint8."""
     points: Array
@@ -137,7 +137,7 @@ def eye_trainer(
     patches: Array, eyes: Array, groups: Array, search_size: int, seed: int
 ) -> StageTrainer:
     """The stage that regresses eyes (count, 2, 2) from patches. Every method fits it by KRR-P."""
-    window = Window.on_box(patches.shape[1])
+    window = StageWindow.on_box(patches.shape[1])
     return StageTrainer(window, patches, eyes, groups, ShapeModes(4), None, search_size, seed)
 
 
