@@ -50,6 +50,7 @@ def completed(shapes: Array) -> Array:
         fits = fit_similarity(mean, guess)
         offsets = (transform_points(guess, invert(fits)) - mean).reshape(len(shapes), -1)
         # Probabilistic PCA: the largest mode left out counts as the noise on each coordinate.
+        # It is NumPy's, since reading labels must not need scikit-learn.
         variances, axes = np.linalg.eigh(offsets.T @ offsets / len(offsets))
         modes = axes[:, -count:] * np.sqrt(np.abs(variances[-count:]))
         noise = max(variances[:-count].max(), 1e-10) * np.eye(count)

@@ -1,6 +1,7 @@
 """RBF kernel ridge regression: exact for small sets, Nystrom's approximation for large ones."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Self
 
 import numpy as np
@@ -24,14 +25,13 @@ _LEAST_WEIGHT = 1e-12
 _CENTRES_PAST_LIMIT = 2000
 _SAMPLES_PER_REDUCED_CENTRE = 4
 
-Centres = int | Array | None
 
-
+@dataclass(kw_only=True, eq=False, repr=False)
 class _KernelRidgeBase(KernelExpansion):
-    centres: Centres
-    fit_intercept: bool
-    noise: float
-    random_state: int | None
+    centres: int | Array | None = None
+    fit_intercept: bool = True
+    noise: float = _NOISE
+    random_state: int | None = 0
 
     def _prepare(
         self, X: Array, y: Array, sample_weight: ArrayLike | None
@@ -68,6 +68,7 @@ class _KernelRidgeBase(KernelExpansion):
         return self.set_expansion(kept, gamma, dual, intercept, holds_samples=centres is None)
 
 
+@dataclass(eq=False, repr=False)
 class KernelRidge(_KernelRidgeBase):
     """Minimises sum_i w_i |y_i - f(x_i)|^2 + alpha |f|^2, with the kernel exp(-gamma |x - c|^2).
 
@@ -80,22 +81,9 @@ class KernelRidge(_KernelRidgeBase):
             coefficients small enough for the device's float32, however wide the kernel is.
     """
 
-    def __init__(
-        self,
-        alpha: float = 1.0,
-        *,
-        gamma: float | None = None,
-        centres: Centres = None,
-        fit_intercept: bool = True,
-        noise: float = _NOISE,
-        random_state: int | None = 0,
-    ) -> None:
-        self.alpha = alpha
-        self.gamma = gamma
-        self.centres = centres
-        self.fit_intercept = fit_intercept
-        self.noise = noise
-        self.random_state = random_state
+    alpha: float = 1.0
+    _: KW_ONLY
+    gamma: float | None = None
 
     def fit(self, X: Array, y: Array, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to X (n, d) and y (n, t) or (n,)."""
@@ -106,6 +94,7 @@ class KernelRidge(_KernelRidgeBase):
         return self._finish(X, centres, gamma, solver.solve(self.alpha), intercept)
 
 
+@dataclass(eq=False, repr=False)
 class KernelRidgeCV(_KernelRidgeBase):
     """`KernelRidge` with gamma and alpha chosen on a grid, by cross-validation over groups.
 
@@ -121,28 +110,12 @@ class KernelRidgeCV(_KernelRidgeBase):
         losses_: (gammas, alphas) mean held-out squared error. `best_loss_` is that of the choice.
     """
 
-    def __init__(
-        self,
-        alphas: Sequence[float] = (1e-3, 1e-2, 1e-1, 1.0, 10.0),
-        *,
-        gamma_factors: Sequence[float] = (0.125, 0.5, 2.0),
-        centres: Centres = None,
-        cv: int | Sequence[tuple[Array, Array]] = 5,
-        alpha_per_target: bool = False,
-        target_scales: Array | None = None,
-        fit_intercept: bool = True,
-        noise: float = _NOISE,
-        random_state: int | None = 0,
-    ) -> None:
-        self.alphas = alphas
-        self.gamma_factors = gamma_factors
-        self.centres = centres
-        self.cv = cv
-        self.alpha_per_target = alpha_per_target
-        self.target_scales = target_scales
-        self.fit_intercept = fit_intercept
-        self.noise = noise
-        self.random_state = random_state
+    alphas: Sequence[float] = (1e-3, 1e-2, 1e-1, 1.0, 10.0)
+    _: KW_ONLY
+    gamma_factors: Sequence[float] = (0.125, 0.5, 2.0)
+    cv: int | Sequence[tuple[Array, Array]] = 5
+    alpha_per_target: bool = False
+    target_scales: Array | None = None
 
     def fit(
         self,

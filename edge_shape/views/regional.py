@@ -38,11 +38,7 @@ class RegionalNPE(ViewEstimator):
     """
 
     def __init__(
-        self,
-        regions: int | None = None,
-        *,
-        reach: float | None = None,
-        alpha: float | None = None,
+        self, regions: int | None = None, *, reach: float | None = None, alpha: float | None = None
     ) -> None:
         self.regions = regions
         self.reach = reach
