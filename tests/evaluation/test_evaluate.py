@@ -2,15 +2,17 @@ import json
 import shutil
 from dataclasses import replace
 from html.parser import HTMLParser
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 
-from edge_shape.datasets import read_dataset
+from edge_shape.datasets import Sample, read_dataset
 from edge_shape.datasets.formats import pts
 from edge_shape.evaluation.comparison import Evaluation
-from edge_shape.runtime.model_info import IBUG_NAMES
+from edge_shape.evaluation.report import write_report
+from edge_shape.runtime.model_info import IBUG_NAMES, ModelInfo
 from edge_shape.runtime.weights import Weights
 from edge_shape.shapes import ibug
 from edge_shape.shapes.measures import eye_distance
@@ -99,3 +101,41 @@ def test_what_cannot_work_is_refused_in_one_line(cli, tmp_path, options, cause):
     assert result.returncode == 1
     assert cause in result.stderr
     assert result.stderr.count("\n") == 1
+
+
+class SpotFinder:
+    """An object model that finds white squares, the brightest first, and gives their corners."""
+
+    info = ModelInfo(
+        kind="object", patch_size=8, patch_extent=1, reference_shape=[[-0.5, -0.5], [0.5, 0.5]]
+    )
+
+    def predict(self, image, boxes=None):
+        assert boxes is None
+        spots = [np.argwhere(image == level)[:, ::-1] for level in (255, 200)]
+        return [SimpleNamespace(points=spot[[0, -1]]) for spot in spots if len(spot)]
+
+
+def test_an_object_with_no_box_must_be_found_with_one_guess_for_each_label(tmp_path):
+    two = np.zeros((60, 60), np.uint8)
+    two[5:16, 5:16], two[40:51, 40:51] = 255, 200
+    bright, dim = np.array([[[5, 5], [15, 15]], [[40, 40], [50, 50]]], float)
+    labels = [("both", bright, two), ("both", dim, two), ("one", dim, two), ("none", dim, 0 * two)]
+    samples = [
+        Sample(tmp_path / name, points, name, render=image.copy) for name, points, image in labels
+    ]
+    evaluation = Evaluation({"spots": SpotFinder()}, samples)
+    scores = evaluation.run([None])
+    assert scores[None]["spots"].percents.tolist() == [0, 0, 50, 50]
+    [record] = evaluation.records(None, scores[None])
+    assert record["missed_percent"] == 25
+    assert record["mean_error_pixels"] == pytest.approx(35 * 2**0.5 / 3, abs=0.001)
+    write_report(tmp_path / "report.html", "spots", evaluation, scores, [None])
+    page = (tmp_path / "report.html").read_text()
+    assert "spots found nothing in 1 of 4" in page
+    assert "<b>not found</b> none" in page
+
+    nothing = Evaluation({"spots": SpotFinder()}, samples[3:])
+    scores = nothing.run([None])
+    json.dumps(nothing.records(None, scores[None]), allow_nan=False)
+    write_report(tmp_path / "report.html", "spots", nothing, scores, [None])
