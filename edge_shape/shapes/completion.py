@@ -9,8 +9,6 @@ _ROUNDS = 4
 _FILLING_ROUNDS = 12
 _MODES = 16
 
-fit_known = fit_similarity
-
 
 def mean_shape(shapes: Array) -> Array:
     """The Procrustes mean (n, 2) of shapes (count, n, 2): centred, of size 1, at their mean angle.

@@ -91,6 +91,7 @@ def test_labels_are_matched_to_the_models_points_by_name(faces, landmarker):
     [
         ([], "the labels have 3 points and bundled has 68"),
         (["--eye-distance", "nan"], "at least 2"),
+        (["--weights", "nowhere"], "not nowhere"),
         (["--report", "a.pts"], "ends in .html"),
     ],
 )

@@ -7,7 +7,7 @@ from edge_shape import Landmarker
 from edge_shape.datasets import read_dataset
 from edge_shape.errors import InputError
 from edge_shape.evaluation import protocol
-from edge_shape.evaluation.scores import locator, mean_shape_locator, score
+from edge_shape.evaluation.scores import locator, score
 from edge_shape.manifolds import train_paper
 from edge_shape.manifolds.methods import recipe, stages
 from edge_shape.training import export, run_folder
@@ -33,11 +33,11 @@ def test_each_method_is_stored_exported_and_beats_the_mean_shape(
     run_folder.save_run(train_paper(samples, scheme, method, 10), tmp_path / "run")
     run = run_folder.load_run(tmp_path / "run")
     cases = list(protocol.cases(samples, 10, scheme=Scheme.of(run.info)))
-    baseline = score(mean_shape_locator(scheme.reference), cases).mean_percent
     for version, holds_samples in [(run, True), (export.reduced(run), False)]:
         assert export.holds_samples(version) == holds_samples
         assert export.export_run(version, tmp_path / "model.onnx") < export.TOLERANCE
-        assert score(locator(Landmarker(tmp_path / "model.onnx")), cases).mean_percent < baseline
+        scores = score(locator(Landmarker(tmp_path / "model.onnx")), cases)
+        assert scores.mean_percent < scores.of_mean_shape(scheme.reference).mean_percent
 
 
 def test_the_commands_train_export_and_run(cli, sets, samples, tmp_path):
