@@ -16,7 +16,7 @@ from edge_shape.runtime.roi import Roi
 Item = TypeVar("Item")
 
 _THUMBNAIL = 32, 24
-_CUT_CORRELATION, _CUT_DIFFERENCE = 0.6, 10
+_CUT_CORRELATION, _CUT_CHANGE = 0.6, 10
 _BLANK_DEVIATION = 4
 """In grey levels, as are the other differences and thresholds here."""
 
@@ -48,10 +48,7 @@ class CutDetector:
         """Whether this is a first frame or another shot. A flash or a change of light is not."""
         last, thumbnail = self._last, to_grey(cv2.resize(luma_source(image), _THUMBNAIL))
         is_cut = last is None
-        if (
-            last is not None
-            and cv2.norm(thumbnail, last, cv2.NORM_L1) > _CUT_DIFFERENCE * last.size
-        ):
+        if last is not None and cv2.norm(thumbnail, last, cv2.NORM_L1) / last.size > _CUT_CHANGE:
             if _is_blank(thumbnail):
                 return False
             correlation = cv2.matchTemplate(thumbnail, last, cv2.TM_CCOEFF_NORMED).item()
@@ -111,12 +108,7 @@ class Region:
         if cv2.norm(differences, cv2.NORM_INF) <= threshold:
             return 0, 0, 0, 0
         # An edge that was there before and has only trembled is no news.
-        edges = cv2.min(
-            *(
-                cv2.morphologyEx(it, cv2.MORPH_GRADIENT, _NEIGHBOURS)
-                for it in (blocks, self._reference)
-            )
-        )
+        edges = cv2.min(_local_contrast(blocks), _local_contrast(self._reference))
         differences = cv2.addWeighted(differences, 1, edges, -_TREMBLE, 0)
         changed = cv2.threshold(differences, threshold, 1, cv2.THRESH_BINARY)[1]
         scale, corner = 1 / (_BLOCK << level), complex(left, top) / _BLOCK
@@ -144,6 +136,10 @@ class Region:
 def regions_of(image: Picture) -> list[Region]:
     height, width = image.shape[:2]
     return [Region(image, tile) for tile in tiles_of(height, width, _REGION_SIDE)]
+
+
+def _local_contrast(blocks: Array) -> Array:
+    return cv2.morphologyEx(blocks, cv2.MORPH_GRADIENT, _NEIGHBOURS)
 
 
 def _span(middle: float, reach: float) -> slice:

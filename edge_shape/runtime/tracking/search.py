@@ -19,14 +19,14 @@ class FaceSearch:
     def __init__(self, finder: Finder, settings: TrackerSettings) -> None:
         self._finder, self._settings = finder, settings
         self._turns = self._rescans = RoundRobin[Region]([])
-        self._found: list[Roi] = []
-        """The faces found lately. One that got no track may hold still, and is tried again."""
+        self._recent: list[Roi] = []
+        """Faces found or lost lately. One with no track may hold still, so it is tried again."""
         self._waited, self._retry_seconds = 0.0, settings.search_seconds
 
     def everywhere(self, image: Picture) -> list[Detection]:
         regions = regions_of(image)
         self._turns, self._rescans = RoundRobin(regions), RoundRobin(regions)
-        self._found = []
+        self._recent = []
         return self._noted(self._finder.find(image, [region.tile for region in regions]))
 
     def step(
@@ -43,7 +43,9 @@ class FaceSearch:
         proposals = (
             detector.propose(image, tiles, calibration.min_video_logit, _MARGIN) if tiles else []
         )
-        for roi in [*lost, *self._retries(elapsed, followed)]:
+        retries = self._retries(elapsed, followed)
+        self._recent += lost
+        for roi in [*lost, *retries]:
             proposals += detector.propose_near(image, roi, calibration.min_proposal_logit)
         if not proposals:
             return []
@@ -51,18 +53,18 @@ class FaceSearch:
         return self._noted(self._finder.confirm(image, [proposals[index] for index in others]))
 
     def _noted(self, detections: list[Detection]) -> list[Detection]:
-        self._found += [detection.roi for detection in detections]
+        self._recent += [detection.roi for detection in detections]
         return detections
 
     def _retries(self, elapsed: float, followed: Sequence[Roi]) -> list[Roi]:
         """With exponential backoff, since a look-alike is found again and again."""
-        if not self._found:
+        if not self._recent:
             self._waited, self._retry_seconds = 0.0, self._settings.search_seconds
             return []
         self._waited += elapsed
         if self._waited < self._retry_seconds:
             return []
-        found, self._found, self._waited = self._found, [], 0.0
+        found, self._recent, self._waited = self._recent, [], 0.0
         self._retry_seconds = min(2 * self._retry_seconds, self._settings.rescan_seconds)
         return [found[index] for index in apart_from(followed, found, [1] * len(found))]
 

@@ -53,3 +53,7 @@ class TrackerSettings:
             raise InputError(f"min_score must be from 0 to 1, not {self.min_score}")
         if not self.search_seconds or not self.rescan_seconds:
             raise InputError("search_seconds and rescan_seconds must be more than 0")
+
+
+FOR_OBJECTS = TrackerSettings(min_score=0, tentative_seconds=0, contested_seconds=0)
+"""A true object may have a modest score, so its finder's own threshold is the only gate."""

@@ -22,7 +22,7 @@ from edge_shape.runtime.tracking.flow import Template
 from edge_shape.runtime.tracking.following import Follower, Measured
 from edge_shape.runtime.tracking.governor import Governor
 from edge_shape.runtime.tracking.search import FaceSearch, ObjectSearch
-from edge_shape.runtime.tracking.settings import TrackerSettings
+from edge_shape.runtime.tracking.settings import FOR_OBJECTS, TrackerSettings
 from edge_shape.runtime.tracking.smoothing import ALTERNATING_SECONDS, Measurement, filtered
 from edge_shape.runtime.tracking.track import Track
 
@@ -51,17 +51,10 @@ class Tracker:
     ) -> None:
         landmarker = landmarker or Landmarker()
         finder = landmarker.finder
-        if settings is None:
-            # An object's finder has no look-alikes to learn from, and is the only gate.
-            is_face = isinstance(finder, Finder)
-            settings = (
-                TrackerSettings() if is_face else TrackerSettings(min_score=0, instant_score=0)
-            )
-        options = {"smooth": smooth, "min_score": min_score, "max_age": max_age}
-        given: dict[str, Any] = {
-            name: value for name, value in options.items() if value is not None
-        }
-        self.settings = settings = replace(settings, **given)
+        usual = TrackerSettings() if isinstance(finder, Finder) else FOR_OBJECTS
+        given: dict[str, Any] = {"smooth": smooth, "min_score": min_score, "max_age": max_age}
+        given = {name: value for name, value in given.items() if value is not None}
+        self.settings = settings = replace(settings or usual, **given)
         self._search = (
             FaceSearch(finder, settings)
             if isinstance(finder, Finder)
@@ -73,7 +66,8 @@ class Tracker:
         self._tracks: list[Track] = []
         self._size: tuple[int, ...] = ()
         self._given = -math.inf
-        self._now, self._frame, self._fit_every = 0.0, 0, 1
+        self._now = self._elapsed = 0.0
+        self._frame, self._fit_every = 0, 1
 
     @property
     def economy(self) -> str | None:
@@ -88,7 +82,7 @@ class Tracker:
         """
         started = time.perf_counter()
         image = checked_image(frame, self._gain)
-        elapsed = self._advance(image, float(seconds))
+        self._advance(image, float(seconds))
         shifts: dict[Track, complex] = {}
         if self._cuts.is_cut(image):
             for track in self._tracks:
@@ -97,15 +91,15 @@ class Tracker:
             measured = self._associate(image, list(map(Measurement, found)), [])
         else:
             shifts = self._carry_over(image)
-            measured = self._measure(image, elapsed, shifts)
-        self._filter(image, elapsed, measured)
+            measured = self._measure(image, shifts)
+        self._filter(image, measured)
         faces = [track.face for track in measured]
         faces += [track.shifted(shift) for track, shift in shifts.items()]
-        self._governor.note(elapsed, time.perf_counter() - started, dropped)
+        self._governor.note(self._elapsed, time.perf_counter() - started, dropped)
         return sorted(faces, key=lambda face: face.id or 0)
 
-    def _advance(self, image: Picture, seconds: float) -> float:
-        """Move the clock on, end the tracks that have expired, and return the time step."""
+    def _advance(self, image: Picture, seconds: float) -> None:
+        """Move the clock on, and end the tracks that have expired."""
         if not math.isfinite(seconds):
             raise InputError(f"a frame's time must be a finite number of seconds, not {seconds}")
         # A bare stream may give every frame the same time, and nothing would then move or expire.
@@ -113,13 +107,13 @@ class Tracker:
         if image.shape[:2] != self._size or elapsed < 0:
             self._tracks, self._cuts, self._size = [], CutDetector(), image.shape[:2]
             self._now, elapsed = 0.0, _USUAL_FRAME_SECONDS
-        self._given, self._now, self._frame = seconds, self._now + elapsed, self._frame + 1
+        self._given, self._elapsed = seconds, elapsed
+        self._now, self._frame = self._now + elapsed, self._frame + 1
         self._tracks = [
             track
             for track in self._tracks
             if not track.is_lost or (track.id and self._now - track.seen_at < self.settings.max_age)
         ]
-        return elapsed
 
     def _carry_over(self, image: Picture) -> dict[Track, complex]:
         """The shift of each face that can do without a fit in this frame."""
@@ -137,27 +131,23 @@ class Tracker:
         """Turns are staggered, so that all frames take about as long."""
         return (frame + (track.id or 0)) % self._fit_every == 0
 
-    def _measure(self, image: Picture, elapsed: float, shifts: dict[Track, complex]) -> Measured:
+    def _measure(self, image: Picture, shifts: dict[Track, complex]) -> Measured:
         """Follow the other tracks, search for new faces, and match whatever is in doubt."""
         now, slowdown = self._now, self._governor.effort.search_slowdown
         predicted = {track: track.predicted(now) for track in self._tracks}
         coasting = [predicted[track] for track in shifts]
-        due = [
-            track
-            for track in self._tracks
-            if track not in shifts and self._is_sought(track, elapsed)
-        ]
+        due = [track for track in self._tracks if track not in shifts and self._is_sought(track)]
         # A tentative track has to convince the detector and the verifier again.
         starts = {track: predicted[track] for track in due if track.id}
         followed = self._follower.follow(image, starts)
         rois = coasting + [measurement.detection.roi for measurement in followed.values()]
         lost = [predicted[track] for track in due if track not in followed]
-        found = self._search.step(image, elapsed / slowdown, rois, lost)
+        found = self._search.step(image, self._elapsed / slowdown, rois, lost)
 
         crowded = dict(zip(predicted, have_neighbours([*predicted.values()]), strict=True))
         settled, in_doubt = {}, list(map(Measurement, found))
         for track in due:
-            is_continuous = not track.is_lost and elapsed <= _CONTINUOUS_SECONDS
+            is_continuous = not track.is_lost and self._elapsed <= _CONTINUOUS_SECONDS
             track.is_lost = True
             if track in followed and is_continuous and not crowded[track]:
                 settled[track] = followed[track]
@@ -168,10 +158,10 @@ class Tracker:
             return settled
         return settled | self._associate(image, in_doubt, coasting + [it.roi for it in settled])
 
-    def _is_sought(self, track: Track, elapsed: float) -> bool:
+    def _is_sought(self, track: Track) -> bool:
         if not track.is_lost:
             return True
-        is_recent = self._now - track.seen_at < self.settings.recovery_seconds + elapsed
+        is_recent = self._now - track.seen_at < self.settings.recovery_seconds + self._elapsed
         return is_recent and not track.is_before_cut and self._is_turn_of(track, self._frame)
 
     def _associate(
@@ -202,21 +192,22 @@ class Tracker:
                 wait = 0 if is_sure else settings.tentative_seconds
                 if is_contested(missing, detection.roi, appearances[index], now, settings):
                     wait = settings.contested_seconds
-                if now - track.started_at < wait:
+                # Where frames are rare, waiting for the next would break the half-second promise.
+                if now - track.started_at < wait and self._elapsed < settings.search_seconds:
                     continue
                 track.id = next(self._ids)
             measured[track] = measurement
         return measured
 
-    def _filter(self, image: Picture, elapsed: float, measured: Measured) -> None:
+    def _filter(self, image: Picture, measured: Measured) -> None:
         """Give each measured track its face, and a template if it may skip the next fit."""
         is_crowd = sum(not track.is_lost for track in self._tracks) >= self.settings.crowd
-        is_quick = 2 * elapsed <= ALTERNATING_SECONDS
+        is_quick = 2 * self._elapsed <= ALTERNATING_SECONDS
         self._fit_every = max(self._governor.effort.fit_every, 1 + (is_crowd and is_quick))
         if not measured:
             return
         if not self.economy:
-            self._follower.add_twins(image, measured, elapsed)
+            self._follower.add_twins(image, measured, self._elapsed)
         faces = filtered(
             [track.filter for track in measured],
             self._follower.with_own_points(image, measured),
