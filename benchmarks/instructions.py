@@ -64,7 +64,9 @@ def _orders(data: Path) -> Iterator[Order]:
     rng, samples = np.random.default_rng(0), read_dataset(data / "300w/test")[::70]
     face = next(iter(cases(samples, 10)))
     crop = cv2.resize(face.image, (192, 192))[..., ::-1] / np.float32(255)
-    yield Order("MediaPipe's network, one face, with no crop", [crop] * 2, {"model": _mediapipe_model()})
+    yield Order(
+        "MediaPipe's network, one face, with no crop", [crop] * 2, {"model": _mediapipe_model()}
+    )
     yield Order(
         "`predict`, one given box", [face.image] * 3, {"boxes": [list(map(float, face.box))]}
     )

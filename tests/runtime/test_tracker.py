@@ -352,3 +352,21 @@ def test_a_face_that_comes_out_of_cover_keeps_its_id(play, actors, shade):
     seen = ids(play(pass_a_board, 62))
     assert seen[0] == seen[-1] == [1]
     assert [] in seen
+
+
+def test_a_track_that_the_verifier_keeps_doubting_ends_sooner_the_younger_it_is(
+    landmarker, actors, room, monkeypatch
+):
+    def frames_held(trusted_frames):
+        tracker = Tracker(landmarker)
+        actors[0].paste(frame := room(), 160, 120)
+        with monkeypatch.context() as patch:
+            for index in range(200):
+                if index == trusted_frames:
+                    patch.setattr(landmarker.finder, "rescore", lambda _, fits: [0.1] * len(fits))
+                    patch.setattr(landmarker.finder, "confirm", lambda *_: [])
+                if not tracker.update(frame, index / 10):
+                    return index - trusted_frames
+        return None
+
+    assert frames_held(1) < 12 < frames_held(40) < 100

@@ -35,6 +35,11 @@ class Candidate(NamedTuple):
     landmark_logit: float
     log_side: float
 
+    @classmethod
+    def of(cls, fit: Detection, detector_logit: float, verifier_logit: float) -> "Candidate":
+        log_side = math.log(abs(fit.roi.x_axis) + 1)
+        return cls(fit, detector_logit, verifier_logit, logit(fit.face.score), log_side)
+
 
 class Finder:
     def __init__(
@@ -72,7 +77,7 @@ class Finder:
         found = []
         for index in nms_with_parts([each.detection.roi for each in fitted], margins):
             face, roi = fitted[index].detection
-            found.append(Detection(replace(face, score=1 / (1 + math.exp(-logits[index]))), roi))
+            found.append(Detection(replace(face, score=_probability(logits[index])), roi))
         return found
 
     def candidates(self, image: Picture, proposals: Sequence[Proposal]) -> list[Candidate]:
@@ -99,13 +104,7 @@ class Finder:
         kept = nms([each.roi for each in verified], margins())
         fits = self._settled(image, [verified[index].roi for index in kept])
         return [
-            Candidate(
-                fit,
-                proposals[index].logit,
-                verified[index].logit,
-                logit(fit.face.score),
-                math.log(abs(fit.roi.x_axis) + 1),
-            )
+            Candidate.of(fit, proposals[index].logit, verified[index].logit)
             for index, fit in zip(kept, fits, strict=True)
         ]
 
@@ -113,9 +112,19 @@ class Finder:
         """One pass of the refiner on each ROI, which must be about right already."""
         return self._fit(image, rois, (mirrored,))
 
-    def verify(self, image: Picture, rois: Sequence[Roi]) -> list[Proposal]:
-        """The verifier's ROI and logit for each ROI, which may be rough."""
-        return self._verifier(image, rois)
+    def rescore(self, image: Picture, fits: Sequence[Detection]) -> list[float]:
+        """The probability that each followed fit is a face, with the verifier's second opinion.
+
+        The detector is not asked, and counts as having only just proposed it.
+        """
+        verified, least = (
+            self._verifier(image, [roi for _, roi in fits]),
+            self.calibration.min_video_logit,
+        )
+        return [
+            _probability(self._logit(Candidate.of(fit, least, second.logit)))
+            for fit, second in zip(fits, verified, strict=True)
+        ]
 
     def _settled(self, image: Picture, rois: Sequence[Roi]) -> list[Detection]:
         fits = self._fit(image, rois, (False, True))
@@ -144,6 +153,10 @@ class Finder:
             + weights.size_weight * candidate.log_side
             + weights.bias
         )
+
+
+def _probability(logit: float) -> float:
+    return 1 / (1 + math.exp(-logit))
 
 
 def logit(probability: float) -> float:

@@ -4,7 +4,7 @@ import cmath
 import math
 from collections.abc import Callable, Iterator
 
-from edge_shape.runtime.detection.finder import Detection
+from edge_shape.runtime.detection.finder import Detection, Finder
 from edge_shape.runtime.landmarker import Landmarker
 from edge_shape.runtime.picture import Picture
 from edge_shape.runtime.roi import Roi
@@ -42,6 +42,19 @@ class Follower:
             if not (starts := again):
                 break
         return followed
+
+    def review(self, image: Picture, followed: Measured, seconds: float, least: float) -> Measured:
+        """Those that still have credit after the verifier has judged the ones that are due.
+
+        The refiner alone would hold on to a look-alike that got a track on a lucky frame.
+        """
+        due = [track for track in followed if seconds >= track.review_at]
+        if not due or not isinstance(self._finder, Finder):
+            return followed
+        scores = self._finder.rescore(image, [followed[track].detection for track in due])
+        for track, score in zip(due, scores, strict=True):
+            track.set_credit(track.credit + (1 if score >= least else -1), seconds)
+        return {track: measurement for track, measurement in followed.items() if track.credit}
 
     def add_twins(self, image: Picture, measured: Measured, elapsed: float) -> None:
         """Run the other pass too where the bias between the two cannot be learned over time."""

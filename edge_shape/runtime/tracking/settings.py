@@ -22,6 +22,8 @@ class TrackerSettings:
     """A less probable face starts a tentative track, which has no id and is not reported."""
     tentative_seconds: float = 0.06
     """A tentative track is confirmed once it has been detected in every frame for this long."""
+    review_score: float = 0.5
+    """A track's probability is reviewed now and then. It ends if that is mostly under this."""
 
     search_seconds: float = 0.46
     """Whatever has changed is searched this often, which finds a new face within half a second."""

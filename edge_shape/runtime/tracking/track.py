@@ -15,6 +15,7 @@ from edge_shape.runtime.tracking.smoothing import FilterState
 _VELOCITY_SECONDS, _COAST_SECONDS = 0.1, 1.0
 _STOP_PENALTY = 0.3
 """In sides. People stop behind things, but less often than they walk on."""
+_REVIEW_SECONDS, _MOST_CREDIT = 0.1, 7
 _LEEWAY_PER_SPREAD, _MOST_LEEWAY = 2.0, 0.5
 _GALLERY_SECONDS, _GALLERY_SIZE, _GALLERY_SCORE = 0.5, 5, 0.8
 
@@ -30,6 +31,8 @@ class Track:
         self.is_lost = False
         self.is_before_cut = False
         """Whether there has been a cut since it was seen."""
+        self.credit, self.review_at = 0, seconds
+        """How many reviews it can fail before it ends, and when the next is due."""
         self.filter = FilterState()
         self.face = detection.face
         """As reported after its last fit."""
@@ -57,6 +60,12 @@ class Track:
         return min(map(appearance.distance_to, self._gallery)) / (
             1 + min(_LEEWAY_PER_SPREAD * spread, _MOST_LEEWAY)
         )
+
+    def set_credit(self, credit: int, seconds: float) -> None:
+        """Each review that it passes doubles the time to the next."""
+        doublings = min(credit, _MOST_CREDIT) - 1 if credit > self.credit else 1
+        self.credit = min(credit, _MOST_CREDIT)
+        self.review_at = seconds + _REVIEW_SECONDS * 2**doublings
 
     def move_to(self, image: Picture, detection: Detection, seconds: float, is_alone: bool) -> None:
         """Near another face a fit is dragged about, so it then changes the memory slowly."""

@@ -29,6 +29,7 @@ from edge_shape.runtime.tracking.track import Track
 _USUAL_FRAME_SECONDS = 1 / 30
 _CONTINUOUS_SECONDS = 0.15
 """After longer, the face at a track's predicted place may be someone else's."""
+_SURE_CREDIT, _DOUBTFUL_CREDIT = 3, 2
 _FORCED_RESIDUAL = 1.5
 """On a board that cannot keep up, only a face that has gone or been covered is fitted early."""
 
@@ -140,6 +141,9 @@ class Tracker:
         # A tentative track has to convince the detector and the verifier again.
         starts = {track: predicted[track] for track in due if track.id}
         followed = self._follower.follow(image, starts)
+        followed = self._follower.review(
+            image, followed, now, min(self.settings.review_score, self.settings.min_score)
+        )
         rois = coasting + [measurement.detection.roi for measurement in followed.values()]
         lost = [predicted[track] for track in due if track not in followed]
         found = self._search.step(image, self._elapsed / slowdown, rois, lost)
@@ -161,8 +165,10 @@ class Tracker:
     def _is_sought(self, track: Track) -> bool:
         if not track.is_lost:
             return True
+        if track.is_before_cut or not track.credit:
+            return False
         is_recent = self._now - track.seen_at < self.settings.recovery_seconds + self._elapsed
-        return is_recent and not track.is_before_cut and self._is_turn_of(track, self._frame)
+        return is_recent and self._is_turn_of(track, self._frame)
 
     def _associate(
         self, image: Picture, measurements: Sequence[Measurement], taken: Sequence[Roi]
@@ -180,15 +186,15 @@ class Tracker:
         missing, crowded = {*lost} - {*matches.values()}, have_neighbours([*rois, *taken])
         for index, measurement in enumerate(measurements):
             (detection, sign, _), track = measurement, matches.get(index)
-            if not (track and track.id) and detection.face.score < settings.min_score:
+            if not (track and track.credit) and detection.face.score < settings.min_score:
                 continue
             if track is None:
                 track = Track(detection, appearances[index], now)
                 self._tracks.append(track)
             track.move_to(image, detection, now, is_alone=not crowded[index])
+            # A follower's score is one network's, which is never enough alone.
+            is_sure = detection.face.score >= settings.instant_score and not sign
             if not track.id:
-                # A follower's score is one network's, which is never enough alone.
-                is_sure = detection.face.score >= settings.instant_score and not sign
                 wait = 0 if is_sure else settings.tentative_seconds
                 if is_contested(missing, detection.roi, appearances[index], now, settings):
                     wait = settings.contested_seconds
@@ -196,6 +202,8 @@ class Tracker:
                 if now - track.started_at < wait and self._elapsed < settings.search_seconds:
                     continue
                 track.id = next(self._ids)
+            if not track.credit:
+                track.set_credit(_SURE_CREDIT if is_sure else _DOUBTFUL_CREDIT, now)
             measured[track] = measurement
         return measured
 
