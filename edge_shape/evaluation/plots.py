@@ -93,7 +93,7 @@ def plot_error_against_size(
         if not ticks or size > _TICK_RATIO * ticks[-1]:
             ticks.append(size)
     axes.set(xscale="log", xlabel=f"{unit}, px", ylabel=f"mean error, % of {unit}")
-    axes.set_xticks(ticks, [f"{round(size, 1):g}" for size in ticks])
+    axes.set_xticks(ticks, [f"{round(size, 1 if size < 20 else 0):g}" for size in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set_ylim(0, 1.08 * axes.dataLim.ymax)
 

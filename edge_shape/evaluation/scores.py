@@ -103,8 +103,3 @@ def score(locate: Locate, cases: Iterable[Case]) -> Scores:
 
 def locator(landmarker: Landmarker) -> Locate:
     return lambda image, box: landmarker.predict(image, [box])[0].points
-
-
-def mean_shape_locator(reference: Array) -> Locate:
-    """The baseline: put the mean shape (n, 2) in the box, and never look at the picture."""
-    return lambda _, box: transform_points(reference, box_affine(np.array(box)))
