@@ -103,7 +103,7 @@ def test_deeplabcuts_csv_loads_as_deeplabcut_loads_it(photos, landmarker):
     table = pd.read_csv(file, index_col=[0, 1, 2], header=[0, 1, 2, 3])
     assert table.columns.names == ["scorer", "individuals", "bodyparts", "coords"]
     assert all(project.joinpath(*parts).is_file() for parts in table.index)
-    chin = table.iloc[0]["edge-shape", "individual1", "chin"]
+    chin = table.iloc[0].sort_index()["edge-shape", "individual1", "chin"]
     face = landmarker.predict(read_picture(photos / "a.png"))[0]
     np.testing.assert_allclose([chin.x, chin.y], face.points[8], atol=0.006)
 
