@@ -26,8 +26,6 @@ _MARGIN = 3 * STRIDE
 _TILE_SIDE = 640
 """Tiles keep the network's memory the same for any picture. Smaller ones read more margin."""
 _SMALLEST_LEVEL = 12
-_NEARBY = 80
-"""The side of the patch that is searched round a lost face, which is five faces wide."""
 
 
 class Proposal(NamedTuple):
@@ -118,11 +116,12 @@ class Detector:
                 likely += _read(cells[inside], corner, scale, min_logit, 1j**turns)
         return _best_of(likely)
 
-    def propose_near(self, image: Picture, roi: Roi, min_logit: float) -> list[Proposal]:
-        """The proposals round an ROI, for faces of about its size and roll."""
-        extent = _NEARBY / USUAL_SIDE
-        cells = self._cells(cut_patch(image, roi, _NEARBY, extent, colour=True))
-        corner = roi.centre - roi.x_axis * extent * (0.5 + 0.5j)
+    def propose_near(
+        self, image: Picture, roi: Roi, min_logit: float, sides: int = 5
+    ) -> list[Proposal]:
+        """The proposals for faces of about an ROI's size and roll, in a patch of so many sides."""
+        cells = self._cells(cut_patch(image, roi, int(sides * USUAL_SIDE), sides, colour=True))
+        corner = roi.centre - roi.x_axis * sides * (0.5 + 0.5j)
         return _best_of(_read(cells, corner, roi.x_axis / USUAL_SIDE, min_logit))
 
     def _cells(self, pixels: Array) -> Array:

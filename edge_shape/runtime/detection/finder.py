@@ -113,18 +113,15 @@ class Finder:
         return self._fit(image, rois, (mirrored,))
 
     def rescore(self, image: Picture, fits: Sequence[Detection]) -> list[float]:
-        """The probability that each followed fit is a face, with the verifier's second opinion.
-
-        The detector is not asked, and counts as having only just proposed it.
-        """
-        verified, least = (
-            self._verifier(image, [roi for _, roi in fits]),
-            self.calibration.min_video_logit,
-        )
-        return [
-            _probability(self._logit(Candidate.of(fit, least, second.logit)))
-            for fit, second in zip(fits, verified, strict=True)
-        ]
+        """The probability that each followed fit is a face, by all three networks."""
+        scores, least = [], self.calibration.min_proposal_logit
+        for fit, second in zip(fits, self._verifier(image, [it.roi for it in fits]), strict=True):
+            proposals = self.detector.propose_near(image, fit.roi, least, sides=3)
+            first = max(
+                (logit for roi, logit in proposals if roi.distance_to(fit.roi) < 1), default=least
+            )
+            scores.append(_probability(self._logit(Candidate.of(fit, first, second.logit))))
+        return scores
 
     def _settled(self, image: Picture, rois: Sequence[Roi]) -> list[Detection]:
         fits = self._fit(image, rois, (False, True))

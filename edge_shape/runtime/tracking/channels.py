@@ -10,11 +10,11 @@ from edge_shape.runtime.signals import Signals, facing
 
 _EXPRESSIONS = len(Signals._fields) - 1
 """All but `facing`, which follows from the pose."""
-_DEGREES, _RADIANS = 1.5, math.radians(1.5)
+_DEGREES, _RADIANS = 0.8, math.radians(0.8)
 
 NOISE_CEILINGS = (_DEGREES, _DEGREES, _RADIANS, _RADIANS, *[0.05] * _EXPRESSIONS)
 """For each number. Changes larger than noise of this standard deviation are always movement."""
-POINT_NOISE_CEILING = 0.3
+POINT_NOISE_CEILING = 0.22
 """The same for a point's x or y, as a share of its expected error, which is mostly steady bias."""
 
 

@@ -31,11 +31,9 @@ _HALF_SPEED = 2.0
 """A drift of this many standard deviations of noise is followed at half speed."""
 _RESTART_SECONDS = 0.25
 """An older state says nothing of the present."""
-_NOISE_GAIN, _BIAS_GAIN = 0.05, 0.15
-_NOISE_FLOOR, _LARGEST_BIAS = 0.02, 4
+_NOISE_GAIN, _BIAS_GAIN = 0.05, 0.1
+_NOISE_FLOOR, _LARGEST_BIAS = 0.02, 6
 """In noise ceilings."""
-_ROI_NOISE = 0.5
-"""The ROI is a mean of the points, so its ceiling is this share of theirs."""
 _MEAN_THIRD_DIFFERENCE = math.sqrt(20 * 2 / math.pi)
 """Of white noise with a standard deviation of 1, in absolute value."""
 _LAST, _FIRST_DIFFERENCE, _SECOND_DIFFERENCE, _BIAS, _NOISE, _VALUE, _DRIFT, _UNKNOWN = range(8)
@@ -161,7 +159,7 @@ def _channels_of(detections: Sequence[Detection]) -> tuple[Array, Array]:
     errors = np.array([face.errors for face, _ in detections]) * POINT_NOISE_CEILING + 1e-6
     ceilings, end = np.empty_like(channels), 2 * errors.shape[1]
     ceilings[:, :end:2] = ceilings[:, 1:end:2] = errors * np.abs(inverses)
-    ceilings[:, end : end + 4] = np.add.reduce(errors, 1, keepdims=True) * (_ROI_NOISE * 2 / end)
+    ceilings[:, end : end + 4] = np.add.reduce(errors, 1, keepdims=True) * (2 / end)
     ceilings[:, end + 4 :] = NOISE_CEILINGS
     return channels, ceilings
 
