@@ -17,8 +17,8 @@ _SWAP_SECONDS = 0.35
 """One person cannot take another's place much faster than this."""
 _CONTINUITY_BONUS = 4.0
 """How many times the usual appearance distance is added for a face that plainly carries on."""
-_AFTER_CUT = 0.6
-"""The share of that distance that is allowed across a cut, which usually shows someone else."""
+_AFTER_CUT = 0.7
+"""The share of that distance allowed across a cut, and only to a face that carries on."""
 _CONTESTED = 3
 _APPEARANCE_COST, _TENTATIVE_COST = 2.5, 10.0
 _LARGEST_GROWTH = 2
@@ -74,7 +74,9 @@ def _cost(
     if gap > settings.gate + travel or max(growth, 1 / growth) > _LARGEST_GROWTH:
         return math.inf
     continuity = math.exp(-((unseen / _SWAP_SECONDS) ** 2) - (gap / (_SAME_PLACE + travel)) ** 2)
-    allowance = _AFTER_CUT if track.is_before_cut else 1 + _CONTINUITY_BONUS * continuity
+    allowance = 1 + _CONTINUITY_BONUS * continuity
+    if track.is_before_cut:
+        allowance = _AFTER_CUT * min(3 * continuity, 1)
     distance = track.appearance_distance(appearance)
     if distance > allowance * settings.max_appearance_distance:
         return math.inf
