@@ -80,6 +80,12 @@ class Weights:
         return self.folder / "landmarks.onnx"
 
     @property
+    def follower(self) -> Path:
+        """What follows a face in video: one pass of one stage."""
+        path = self.folder / "follower.onnx"
+        return path if path.exists() else self.refiner
+
+    @property
     def calibration_file(self) -> Path:
         return self.folder / "calibration.json"
 

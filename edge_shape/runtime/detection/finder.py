@@ -56,6 +56,8 @@ class Finder:
         self.detector = Detector(weights.detector, threads, any_roll)
         self._verifier = Verifier(weights.verifier, threads)
         self._refiner = Model(weights.refiner, threads)
+        is_apart = weights.follower != weights.refiner
+        self._follower = Model(weights.follower, threads) if is_apart else self._refiner
 
     def find(self, image: Picture, tiles: Sequence[Tile] | None = None) -> list[Detection]:
         """Every face in a uint8 picture, or in some tiles of it, the surest first."""
@@ -110,7 +112,8 @@ class Finder:
 
     def follow(self, image: Picture, rois: Sequence[Roi], mirrored: bool) -> list[Detection]:
         """One pass of the refiner on each ROI, which must be about right already."""
-        return self._fit(image, rois, (mirrored,))
+        faces = self._follower.locate(image, rois, (mirrored,))
+        return [Detection(face, self._follower.roi_of(face)) for face in faces]
 
     def rescore(self, image: Picture, fits: Sequence[Detection]) -> list[float]:
         """The probability that each followed fit is a face, by all three networks."""
