@@ -35,6 +35,8 @@ class Calibration:
     min_score: float
     min_follow_score: float
     """Below this the landmark model sees no face, whatever the other two say."""
+    min_large_score: float = 0
+    """The landmark model's score that a large face needs for a track, if size has no weight."""
 
 
 @dataclass(frozen=True)
