@@ -1,5 +1,6 @@
 """A decoded frame as a player shows it: in square pixels, upright, and in eight bits."""
 
+import math
 import re
 import struct
 from typing import Any, BinaryIO
@@ -19,6 +20,7 @@ _PLANAR_YUV = re.compile(r"yuv[aj]?4\d\dp(?:(\d+)le)?")
 _MATRICES = {1: BT709, 9: BT2020, 10: BT2020}
 """By the code points of ITU-T H.273."""
 _FULL_RANGE = 2
+_FEW_LEVELS = 64
 
 
 class Display:
@@ -27,6 +29,8 @@ class Display:
     def __init__(self, container: Any, stream: Any, source: BinaryIO | str, name: str) -> None:
         self._codec, self._name = stream.codec_context, name
         self._gain = AutoGain()
+        self._bits, self._needs_gain = 8, False
+        """Of 16-bit planes. Neither goes back, so that the picture cannot flicker."""
         self._stored: tuple[int, int, str] | None = None
         if old_pyav.IS_OLD_PYAV:
             self._tags = old_pyav.read_tags(container, stream, source)
@@ -71,8 +75,11 @@ class Display:
         y, u, v = (_plane(frame, at, np.uint8 if bits == 8 else np.uint16) for at in range(3))
         is_full = getattr(frame, "color_range", self._tags.color_range) == _FULL_RANGE
         limited = not (is_full or frame.format.name.startswith("yuvj"))
-        if bits == 16 and np.median(y[::8, ::8]) < 16 << 8:  # Darker than black: it has fewer.
-            y, limited = self._gain(y), False
+        if bits == 16:
+            bits = self._bits = max(self._bits, _bits_in_use(u, v))
+            self._needs_gain = self._needs_gain or _is_raw(y, bits)
+            if self._needs_gain:
+                y, limited = self._gain(y), False
         y, u, v = (
             it if it.dtype == np.uint8 else cv2.convertScaleAbs(it, alpha=2.0 ** (8 - bits))
             for it in (y, u, v)
@@ -82,6 +89,18 @@ class Display:
             u, v = (cv2.resize(it, half, interpolation=cv2.INTER_LINEAR) for it in (u, v))
         matrix = _MATRICES.get(getattr(frame, "colorspace", self._tags.colorspace), BT601)
         return Yuv420(y, u, v, limited, matrix)
+
+
+def _bits_in_use(u: Array, v: Array) -> int:
+    """Chroma lies round the middle of its range, however dark the picture is."""
+    middle = max(1, *(float(np.median(it[::4, ::4])) for it in (u, v)))
+    return min(round(math.log2(middle)) + 1, 16)
+
+
+def _is_raw(y: Array, bits: int) -> bool:
+    """Whether luma is a sensor's counts: dividing it down would leave only a few grey levels."""
+    low, high = np.percentile(y[::8, ::8], (2, 98))
+    return bool(0 < high - low < _FEW_LEVELS << (bits - 8))
 
 
 def _deep_pixels(frame: VideoFrame, is_grey: bool) -> Array:

@@ -179,6 +179,23 @@ def test_ten_bits_in_sixteen_are_scaled_steadily(tmp_path):
         assert np.median(cv2.absdiff(frame.image, grey)) <= 1
 
 
+@pytest.mark.parametrize("bits", [8, 10, 14, 16])
+def test_planes_with_fewer_than_their_sixteen_bits_keep_their_colours(tmp_path, bits):
+    planes = cv2.cvtColor(CARD, cv2.COLOR_BGR2YUV_I420).astype(np.uint16) << (bits - 8)
+    frame = raw_frame("yuv420p16le", planes[:48], *planes[48:].reshape(2, 24, 32))
+    (frame,) = read_whole(write(tmp_path / "a.mkv", [frame], "ffv1", layout="yuv420p16le"))
+    assert difference(frame, CARD) < 6
+
+
+@pytest.mark.parametrize("offset", [0, 29000])
+def test_a_thermal_cameras_counts_in_a_luma_plane_are_stretched(tmp_path, offset):
+    grey, neutral = CARD[..., 1], np.full((24, 32), 2**15, np.uint16)
+    frame = raw_frame("yuv420p16le", grey.astype(np.uint16) * 2 + offset, neutral, neutral)
+    (frame,) = read_whole(write(tmp_path / "a.mkv", [frame], "ffv1", layout="yuv420p16le"))
+    assert frame.image.y.std() > 0.9 * grey.std()
+    assert np.corrcoef(frame.image.y.ravel(), grey.ravel())[0, 1] > 0.99
+
+
 @pytest.mark.parametrize("quarters", range(4))
 @pytest.mark.parametrize("mirrored", [False, True])
 def test_the_display_matrix_is_applied(tmp_path, quarters, mirrored):
