@@ -138,7 +138,8 @@ def _load_heif(path: Path | str) -> str:
 
 def _decode(file: BinaryIO, header: Header) -> Array:
     """Grey, BGR or BGRA of any depth, upright."""
-    if header.format == "TIFF" and tiff.has_deep_planes(tags := tiff.read_tags(file)):
+    tags = tiff.read_tags(file) if header.format == "TIFF" else {}
+    if tiff.has_deep_planes(tags):
         file.seek(0)
         planes = (np.frombuffer(it, np.uint8) for it in tiff.split_planes(file.read(), tags))
         return cv2.merge([_decoded(cv2.imdecode(it, _AS_STORED)) for it in planes])
@@ -147,6 +148,8 @@ def _decode(file: BinaryIO, header: Header) -> Array:
         image = cv2.imdecode(np.memmap(file, mode="r"), _AS_STORED)
     if image is None:
         image = _decode_with_pillow(file, header)
+    if image.dtype != np.uint8 and tiff.is_negative(tags):
+        image = -image if image.dtype.kind == "f" else ~image
     # Both libraries rotate a TIFF themselves.
     return image if header.format == "TIFF" else header.orientation.apply(image)
 
@@ -161,7 +164,12 @@ def _decode_with_pillow(file: BinaryIO, header: Header) -> Array:
     from PIL import Image
 
     # A JPEG with more pictures after it, as phones save, is named MPO but opened as a JPEG.
-    picture = Image.open(file, formats=[header.format.replace("MPO", "JPEG")])
+    try:
+        picture = Image.open(file, formats=[header.format.replace("MPO", "JPEG")])
+    except Image.UnidentifiedImageError as error:  # Its header was read, so it is no other file.
+        raise InputError(
+            f"{file.name}: the {header.format} is damaged, or its kind of pixel is not read"
+        ) from error
     if picture.mode.startswith(("I", "F")):
         return np.asarray(picture, np.float32)
     return cv2.cvtColor(np.asarray(picture.convert("RGB")), cv2.COLOR_RGB2BGR)

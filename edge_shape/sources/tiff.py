@@ -38,6 +38,11 @@ def has_deep_planes(tags: TagTable) -> bool:
     return tags.get(_PLANAR) == 2 and tags.get(_SAMPLES, 1) > 1 and tags.get(_BITS, [1])[0] > 8
 
 
+def is_negative(tags: TagTable) -> bool:
+    """Whether zero is white. OpenCV and Pillow honour that only up to 8 bits."""
+    return tags.get(_PHOTOMETRIC) == 0
+
+
 def split_planes(data: bytes, tags: TagTable) -> Iterator[bytes]:
     """Blue, green and red, or else the first plane, each as a grey TIFF of its own."""
     order = "<" if data.startswith(b"II") else ">"

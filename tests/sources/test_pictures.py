@@ -151,6 +151,21 @@ def test_every_layout_of_tiff(tmp_path, picture, factor, options, planar):
     np.testing.assert_allclose(read_picture(tmp_path / "a.tif"), picture, atol=1)
 
 
+@pytest.mark.parametrize(("kind", "white"), [("u1", 255), ("u2", 65535), ("f4", 1)])
+def test_a_tiff_whose_zero_is_white_is_no_negative(tmp_path, picture, kind, white):
+    grey = picture[..., 1]
+    stored = ((255 - grey) * (white / 255)).astype(kind)
+    tifffile.imwrite(tmp_path / "a.tif", stored, photometric="miniswhite")
+    read = read_picture(tmp_path / "a.tif", grey=True)
+    assert np.corrcoef(read.ravel(), grey.ravel())[0, 1] > 0.99
+
+
+def test_a_tiff_of_half_floats_is_not_said_to_be_no_tiff(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.ones((8, 8), np.float16))
+    with pytest.raises(InputError, match=r"a\.tif: .* kind of pixel is not read"):
+        read_picture(tmp_path / "a.tif")
+
+
 def test_heic_is_read_upright_or_the_extra_is_named(tmp_path, picture, monkeypatch):
     pytest.importorskip("pillow_heif").register_heif_opener()
     exif = Image.Exif()
