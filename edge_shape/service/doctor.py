@@ -197,7 +197,9 @@ class _Doctor:
     def _check_service_files(self) -> None:
         settings = self._settings
         named = settings.model, settings.mqtt_ca, settings.mqtt_cert, settings.mqtt_key
-        for path in (SERVICE_CONFIG, *filter(None, named)):
+        # These two are either a bare name or a path.
+        others = map(Path, filter(None, (settings.weights, settings.camera_tuning)))
+        for path in (SERVICE_CONFIG, *filter(None, named), *filter(Path.is_absolute, others)):
             if any(map(path.resolve().is_relative_to, _HIDDEN_FROM_THE_SERVICE)):
                 raise ConfigError(f"the service cannot see {path}: move it to /etc/edge-shape")
             if os.geteuid() == 0 and path.exists() and not _service_can_read(path):

@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 import threading
 from pathlib import Path
@@ -97,6 +98,16 @@ def test_a_model_that_is_damaged_or_hidden_from_the_service(device):
     assert "the service cannot see" in found["Permissions"]
     (device / "home/mine.onnx").write_bytes(Weights.named().landmarks.read_bytes()[:1000])
     assert "is damaged" in findings()["Model"]
+
+
+def test_weights_that_are_hidden_from_the_service(device):
+    shutil.copytree(Weights.named().folder, device / "home/weights")
+    (device / "config.toml").write_text('camera = true\nweights = "home/weights"')
+    found = findings()
+    assert "finds its test face" in found["Model"]
+    assert "the service cannot see" in found["Permissions"]
+    (device / "home/weights/landmarks.onnx").write_bytes(b"")
+    assert findings()["Model"].startswith("fault")
 
 
 @pytest.mark.parametrize(
