@@ -15,7 +15,8 @@ _VP8 = "libvpx", {"deadline": "realtime", "cpu-used": "16", "lag-in-frames": "0"
 _CODECS = {".mp4": _H264, ".mov": _H264, ".mkv": _H264, ".avi": _H264, ".webm": _VP8}
 _COLOUR_SPACES = {BT601: "smpte170m", BT709: "bt709", BT2020: "bt2020nc"}
 _FILE_OPTIONS = {".mp4": {"movflags": "faststart"}, ".mov": {"movflags": "faststart"}}
-_FRAGMENTS = {"movflags": "frag_keyframe+empty_moov+default_base_moof"}
+# Key frames are counted in frames, so from a slow source they alone would come minutes apart.
+_FRAGMENTS = {"movflags": "frag_keyframe+empty_moov+default_base_moof", "frag_duration": "2000000"}
 _LIVE_OPTIONS = {".mp4": _FRAGMENTS, ".mov": _FRAGMENTS}
 """With no index at its end, a file plays while it grows and after a crash."""
 _KEY_FRAME_SECONDS = 2

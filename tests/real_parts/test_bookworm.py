@@ -34,7 +34,7 @@ def python(parts):
     "tests",
     [
         "sources/test_video.py sources/test_pictures.py runtime/test_gain.py",
-        "sinks/test_outputs.py sinks/test_rotation.py sinks/test_drawing.py",
+        "sinks/test_outputs.py sinks/test_rotation.py sinks/test_drawing.py sinks/test_encoder.py",
         "sources/test_stream.py real_parts/test_tls.py",
     ],
     ids=["reading", "writing", "streams"],
