@@ -1,9 +1,11 @@
 """Share out work on pictures among a few cores."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
+
+from edge_shape.service.threads import default_threads, in_order
+from edge_shape.sources.camera import Waiting
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -24,11 +26,9 @@ def in_parallel(
     label: str = "",
     progress: Progress = no_progress,
 ) -> Iterator[Answer]:
-    """The answers, in order. They should be small, since they may pile up."""
-    pool = ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1))
-    try:
-        for done, answer in enumerate(pool.map(work, items), 1):
-            progress(label, done, len(items))
-            yield answer
-    finally:
-        pool.shutdown(cancel_futures=True)
+    """The answers, in order, each told to `progress`."""
+    jobs = (partial(work, item) for item in items)
+    outcomes = in_order(jobs, min(_MOST_THREADS, default_threads()))
+    for done, answer in enumerate((it for it in outcomes if not isinstance(it, Waiting)), 1):
+        progress(label, done, len(items))
+        yield answer

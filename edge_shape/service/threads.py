@@ -4,7 +4,7 @@ import itertools
 import os
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from typing import TypeVar
 
@@ -28,12 +28,9 @@ def in_order(jobs: Iterator[Callable[[], Item]], threads: int) -> Iterator[Item 
     try:
         running = deque(map(pool.submit, itertools.islice(jobs, threads + 1)))
         while running:
-            try:
-                item = running[0].result(TICK_SECONDS)
-            except TimeoutError:
+            while not wait([running[0]], TICK_SECONDS).done:
                 yield Waiting()
-                continue
-            running.popleft()
+            item = running.popleft().result()
             running.extend(map(pool.submit, itertools.islice(jobs, 1)))
             yield item
     finally:
