@@ -146,10 +146,20 @@ def test_the_pictures_tell_which_way_y_counts_in_tps(spotted, write, up):
     np.testing.assert_allclose(points, list(spotted.values()))
 
 
-def test_a_subject_counts_before_a_group_and_na_is_nobody(write):
+@pytest.mark.parametrize("corners", ["1 2", "min max", "_min _max"])
+@pytest.mark.parametrize(("cells", "is_box"), [("5,5,40,30", True), ("50,50,60,52", False)])
+def test_two_named_corners_are_a_box_only_round_the_points(write, corners, cells, is_box):
+    header = ",".join(f"head_{axis}{corner}" for corner in corners.split() for axis in "xy")
+    text = f"image,{header},nose_x,nose_y,ear_x,ear_y\n{write('a.jpg').name},{cells},9,9,30,20"
+    (sample,) = read_dataset(write("t.csv", text))
+    assert (len(sample.points), sample.box) == ((2, (5, 5, 35, 25)) if is_box else (4, None))
+
+
+@pytest.mark.parametrize("heading", ["subject", "Animal ID"])
+def test_a_subject_counts_before_a_group_and_na_is_nobody(write, heading):
     people = zip("abcd", ["1", "1", "NA", "NA"], strict=True)
     rows = [f"control,{person},{write(f'{name}.jpg').name},1,2,9,9" for name, person in people]
-    text = "\n".join(["group,subject,image,x1,y1,x2,y2", *rows])
+    text = "\n".join([f"group,{heading},image,x1,y1,x2,y2", *rows])
     groups = [sample.group for sample in read_dataset(write("t.csv", text))]
     assert groups[0] == groups[1] == "1"
     assert len(set(groups)) == 3

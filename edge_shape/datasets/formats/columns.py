@@ -22,7 +22,7 @@ _ROLES = {
     "source": (r"source", r"(video|clip|movie)_?(name|file|path)?"),
     "id": (r"id",),
     "person": (
-        r"(person|subject|individual|identity|participant|patient)_?(id|name)?",
+        r"(person|subject|individual|identity|participant|patient|animal)_?(id|name)?",
         r"group_?(id|name)?",
     ),
     "video": (r"(video|clip|movie)_?(name|file|path|id)?",),
@@ -204,6 +204,11 @@ def _box(cells: Row, points: Points) -> BoxColumns | None:
         middle = middle if word or len(places) == 1 else None
         if size and (middle := middle or _pair(at, word, "cx cy", "xc yc")):
             return BoxColumns((*middle, *size), "centre")
+    # Named after anything else, as in `head_x1`, two corners may as well be two landmarks.
+    for match in filter(None, (re.fullmatch(r"(.+_)x_?(1|min)", name) for name in at)):
+        first, second = match[1] + match[2], match[1] + dict(_CORNERS)[match[2]]
+        if _siblings(first, places) == {first, second}:
+            return BoxColumns((*places[first], *places[second]), "corners", True)
     return None
 
 
