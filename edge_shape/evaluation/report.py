@@ -13,7 +13,6 @@ import jinja2
 import numpy as np
 from matplotlib.axes import Axes
 
-from edge_shape.datasets.sample import Sample
 from edge_shape.evaluation import plots
 from edge_shape.evaluation.comparison import Evaluation, Size
 from edge_shape.evaluation.point_map import point_map
@@ -101,6 +100,7 @@ def _tiles(
     evaluation: Evaluation, size: Size, scores: Scores, chosen: list[int], contours: list[list[int]]
 ) -> Iterator[dict[str, Any]]:
     samples = [evaluation.samples[index] for index in chosen]
+    # Names start at the folder that all share, so that they tell nothing of what is above it.
     root = Path(os.path.commonpath({each.picture.absolute().parent for each in evaluation.samples}))
     made = cases(samples, size, rough=evaluation.rough, scheme=evaluation.scheme)
     for index, sample, case in zip(chosen, samples, made, strict=True):
@@ -108,15 +108,9 @@ def _tiles(
         error = 100 * scores.pixels[index] / scores.units[index]
         yield {
             "picture": _data_url("image/jpeg", encode_picture(tile, Path("tile.jpg"))),
-            "name": _name(sample, root),
+            "name": sample.picture.absolute().relative_to(root).as_posix(),
             "error": "not found" if np.isnan(error) else f"{error:.2f}%",
         }
-
-
-def _name(sample: Sample, root: Path) -> str:
-    """The picture's path from the folder that all share, which tells nothing of what is above."""
-    name = sample.picture.absolute().relative_to(root).as_posix()
-    return f"{name}, frame {sample.frame}" if sample.load else name
 
 
 def _plot(draw: Callable[[Axes], None]) -> str:
