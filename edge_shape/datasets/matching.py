@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -45,6 +46,23 @@ def match_points(labels: list[Label], findings: Findings) -> dict[Label, Label]:
     if names and (unnamed := next((label for label in kept if label not in by_name), None)):
         findings.note(unnamed.where, f"points with no names taken in order: {_listed(names)}")
     return kept
+
+
+def point_order(names: Sequence[str] | None, wanted: Sequence[str]) -> list[int]:
+    """Where each of a model's points stands among as many `names`: by name, or else by order."""
+    keys, in_order = _keys(tuple(wanted)), list(range(len(wanted)))
+    places = {key: at for at, key in enumerate(_keys(tuple(names or ())))}
+    lacking = [name for name, key in zip(wanted, keys, strict=True) if key not in places]
+    # Another scheme may share a few names by chance, or count from 1 where this counts from 0.
+    is_other_scheme = 2 * len(lacking) > len(keys) or (lacking and are_numbered(keys))
+    if is_other_scheme or len(set(keys)) < len(keys):
+        return in_order
+    order = [places.get(key, at) for at, key in enumerate(keys)]
+    if lacking and order != in_order:
+        raise InputError(
+            f"the points are in another order than the model's, and none is {_listed(lacking)}"
+        )
+    return order
 
 
 def _by_name(labels: list[Label], findings: Findings) -> dict[Label, Label | None]:

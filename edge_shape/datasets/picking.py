@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 import cv2
 import numpy as np
 
+from edge_shape.datasets.matching import point_order
 from edge_shape.datasets.parallel import Progress, no_progress
 from edge_shape.datasets.sample import Sample, with_images
 from edge_shape.errors import InputError
@@ -40,7 +41,7 @@ _UNLIKE_ANY = 2.0
 """The distance between descriptors that have nothing in common."""
 
 
-class Candidate(NamedTuple):
+class CandidateFrame(NamedTuple):
     frame: int
     faces: list[Face]
     descriptor: Array
@@ -66,12 +67,12 @@ class FramePicker:
             for sample, image in with_images(usable[:: len(usable) // _MOST_LABELLED + 1])
         ]
 
-    def candidate(self, index: int, image: Picture, faces: list[Face]) -> Candidate:
+    def candidate(self, index: int, image: Picture, faces: list[Face]) -> CandidateFrame:
         """A frame, for which its least sure face stands."""
         face = max(faces, key=_uncertainty)
-        return Candidate(index, faces, self._describe(image, face.points), _uncertainty(face))
+        return CandidateFrame(index, faces, self._describe(image, face.points), _uncertainty(face))
 
-    def pick(self, candidates: Sequence[Candidate], count: int) -> list[Candidate]:
+    def pick(self, candidates: Sequence[CandidateFrame], count: int) -> list[CandidateFrame]:
         """Up to `count`, the most useful first. From then on they count as labelled."""
         if not candidates:
             return []
@@ -90,7 +91,7 @@ class FramePicker:
         return [candidates[row] for row in chosen]
 
     def pick_with_losses(
-        self, candidates: Sequence[Candidate], lost: Sequence[int], count: int
+        self, candidates: Sequence[CandidateFrame], lost: Sequence[int], count: int
     ) -> dict[int, list[Face]]:
         """Drafts by frame. The first of the frames where the object was lost get a share."""
         lost = lost[: max(int(_SHARE_FOR_LOSSES * count), count - len(candidates))]
@@ -101,15 +102,15 @@ class FramePicker:
         self, path: Path, count: int, taken: Collection[int] = (), progress: Progress = no_progress
     ) -> Picks:
         """Follow a video as `run` does, and pick among the frames that are not `taken`."""
-        tracker, pool, faults = Tracker(self._landmarker, smooth=False), _Pool(), list[str]()
-        losses, length = list[range](), 0
+        tracker, shortlist = Tracker(self._landmarker, smooth=False), _Shortlist()
+        faults, losses, length = list[str](), list[range](), 0
         last_seen: tuple[int, float] | None = None
         for frame in _sound_frames(path, faults, progress):
             length = frame.index + 1
             if not (faces := tracker.update(frame.image, frame.seconds)):
                 continue
             if frame.index not in taken:
-                pool.add(self.candidate(frame.index, frame.image, faces))
+                shortlist.add(self.candidate(frame.index, frame.image, faces))
             if last_seen and frame.seconds - last_seen[1] < _SHORT_LOSS_SECONDS:
                 losses += filter(None, [range(last_seen[0] + 1, frame.index)])
             last_seen = frame.index, frame.seconds
@@ -119,7 +120,7 @@ class FramePicker:
             return Picks({index: [] for index in evenly(free, count)}, faults)
         middles = [loss[len(loss) // 2] for loss in sorted(losses, key=len, reverse=True)]
         lost = [index for index in middles if index not in taken]
-        return Picks(self.pick_with_losses(pool.candidates, lost, count), faults)
+        return Picks(self.pick_with_losses(shortlist.candidates, lost, count), faults)
 
     def _in_model_order(self, sample: Sample) -> Array:
         names, count = self._landmarker.info.names, len(self._reference)
@@ -127,9 +128,7 @@ class FramePicker:
             raise InputError(
                 f"{sample.origin}: it has {len(sample.points)} points, and the model has {count}"
             )
-        if names and sample.names and set(names) == set(sample.names):
-            return sample.points[[sample.names.index(name) for name in names]]
-        return sample.points
+        return sample.points[point_order(sample.names, names)] if names else sample.points
 
     def _describe(self, image: Picture, points: Array) -> Array:
         """The patch, of length 1 with its mean taken out."""
@@ -141,14 +140,14 @@ class FramePicker:
         return descriptor
 
 
-class _Pool:
+class _Shortlist:
     """The least sure candidate of each stretch. Stretches double, so that memory stays bounded."""
 
     def __init__(self) -> None:
-        self.candidates: list[Candidate] = []
+        self.candidates: list[CandidateFrame] = []
         self._stretch, self._seen = 1, 0
 
-    def add(self, candidate: Candidate) -> None:
+    def add(self, candidate: CandidateFrame) -> None:
         if len(self.candidates) == _MOST_CANDIDATES and self._seen % self._stretch == 0:
             pairs = zip(self.candidates[::2], self.candidates[1::2], strict=True)
             self.candidates, self._stretch = list(map(_least_sure, pairs)), 2 * self._stretch
@@ -167,7 +166,7 @@ def _sound_frames(path: Path, faults: list[str], progress: Progress) -> Iterator
         faults.append(str(error))
 
 
-def _least_sure(candidates: Iterable[Candidate]) -> Candidate:
+def _least_sure(candidates: Iterable[CandidateFrame]) -> CandidateFrame:
     return max(candidates, key=lambda each: each.uncertainty)
 
 

@@ -37,7 +37,7 @@ class Dataset:
 
 
 @dataclass(frozen=True)
-class _Source:
+class _LabelSource:
     """What was read from one of the paths."""
 
     path: Path
@@ -86,7 +86,7 @@ def check_dataset(path: DataPath, *more: DataPath, at_least: int = 1) -> Dataset
     return Dataset(samples, label_files, findings)
 
 
-def _read_source(path: Path, findings: Findings) -> _Source:
+def _read_source(path: Path, findings: Findings) -> _LabelSource:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     if path.suffix.lower() in yolo.YAML_SUFFIXES and path.is_file():
@@ -112,7 +112,7 @@ def _read_source(path: Path, findings: Findings) -> _Source:
         findings.fault(*max(others, key=lambda each: Path(each.where).stat().st_size))
     else:
         findings.fault(path, f"no labels found: the layouts read are {LAYOUTS_READ}")
-    return _Source(path, files, labels)
+    return _LabelSource(path, files, labels)
 
 
 def _files_of(folder: Path, findings: Findings) -> list[Path]:
@@ -127,7 +127,7 @@ def _files_of(folder: Path, findings: Findings) -> list[Path]:
 
 
 def _checked_samples(
-    source: _Source, labels: dict[Path, list[Label]], findings: Findings
+    source: _LabelSource, labels: dict[Path, list[Label]], findings: Findings
 ) -> list[Sample]:
     path = source.path
     pictured = with_pictures(labels, path if path.is_dir() else path.parent, findings)

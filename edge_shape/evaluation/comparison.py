@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from edge_shape.datasets.matching import point_order
 from edge_shape.datasets.parallel import Progress, no_progress
 from edge_shape.datasets.sample import Sample, with_images
 from edge_shape.errors import InputError
@@ -51,7 +52,10 @@ class Evaluation:
                 raise InputError("faces and objects start from different boxes: run each alone")
         self.models, self.rough, self.scheme = models, rough, Scheme.of(first)
         self.names = first.names or samples[0].names or [f"point {n}" for n in range(count)]
-        self.samples, order = [], self._order(samples[0].names)
+        self._orders = {
+            name: point_order(model.info.names, self.names) for name, model in models.items()
+        }
+        self.samples, order = [], point_order(samples[0].names, self.names)
         for sample in (replace(each, points=each.points[order]) for each in samples):
             if self.scheme.unit(sample.points) > 0:
                 self.samples.append(sample)
@@ -91,8 +95,8 @@ class Evaluation:
             progress("Scoring", done, len(self.samples))
             for size, maker in makers.items():
                 case = maker.case(sample, picture)
-                for name, model in self.models.items():
-                    found = self._locate(model, case, sample)
+                for name in self.models:
+                    found = self._locate(name, case, sample)
                     answers[size, name].append((found, case.truth, case.unit, case.box))
         return {
             size: self._with_baseline({m: Scores.gather(answers[size, m]) for m in self.models})
@@ -137,8 +141,9 @@ class Evaluation:
                 if missed := np.isnan(each.pixels).sum():
                     yield f"At {where}, {name} found nothing in {missed} of {count}."
 
-    def _locate(self, model: Landmarker, case: Case, sample: Sample) -> Array:
+    def _locate(self, name: str, case: Case, sample: Sample) -> Array:
         """The model's points, or NaN if it is given no box and finds nothing."""
+        model = self.models[name]
         boxes = [case.box] if case.is_boxed or model.info.needs_boxes else None
         try:
             results = model.predict(case.image, boxes)
@@ -148,15 +153,9 @@ class Evaluation:
         guesses = [each.points for each in results[: self._labels_in[sample.picture, sample.frame]]]
         if not guesses:
             return np.full(case.truth.shape, np.nan)
-        found = np.array(guesses)[:, self._order(model.info.names)]
+        found = np.array(guesses)[:, self._orders[name]]
         nearest: Array = found[mean_point_error(found, case.truth).argmin()]
         return nearest
-
-    def _order(self, names: Sequence[str] | None) -> Array:
-        """Where each of our points stands among `names`, if those are ours in another order."""
-        if names and len(set(names)) == len(names) and set(names) == set(self.names):
-            return np.array([names.index(name) for name in self.names])
-        return np.arange(len(self.names))
 
     def _with_baseline(self, scores: dict[str, Scores]) -> dict[str, Scores]:
         # An object's reference shape does not say where in the picture it usually lies.

@@ -1,13 +1,13 @@
 import numpy as np
 
 from edge_shape.datasets import picking
-from edge_shape.datasets.picking import Candidate, FramePicker
+from edge_shape.datasets.picking import CandidateFrame, FramePicker
 
 
 def candidates(kinds, uncertainties):
     """Frames of one kind are alike, and have nothing in common with the others."""
     return [
-        Candidate(frame, [], np.eye(256, dtype=np.float32)[kind], uncertainty)
+        CandidateFrame(frame, [], np.eye(256, dtype=np.float32)[kind], uncertainty)
         for frame, (kind, uncertainty) in enumerate(zip(kinds, uncertainties, strict=True))
     ]
 
@@ -26,11 +26,11 @@ def test_no_frame_is_picked_twice(landmarker):
 def test_a_long_video_keeps_the_least_sure_frame_of_each_stretch(monkeypatch):
     monkeypatch.setattr(picking, "_MOST_CANDIDATES", 8)
     uncertainties = np.random.default_rng(0).random(64)
-    pool = picking._Pool()
+    shortlist = picking._Shortlist()
     for candidate in candidates([0] * 64, uncertainties):
-        pool.add(candidate)
+        shortlist.add(candidate)
     expected = uncertainties.reshape(8, 8).argmax(1) + np.arange(0, 64, 8)
-    assert [each.frame for each in pool.candidates] == expected.tolist()
+    assert [each.frame for each in shortlist.candidates] == expected.tolist()
 
 
 def test_a_frame_in_which_the_face_was_briefly_lost_is_picked(write_video, astronaut, landmarker):

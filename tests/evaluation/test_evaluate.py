@@ -10,6 +10,7 @@ import pytest
 
 from edge_shape.datasets import Sample, read_dataset
 from edge_shape.datasets.formats import pts
+from edge_shape.errors import InputError
 from edge_shape.evaluation.comparison import Evaluation
 from edge_shape.evaluation.report import write_report
 from edge_shape.runtime.model_info import IBUG_NAMES, ModelInfo
@@ -79,11 +80,22 @@ def test_pictures_of_one_name_are_told_apart_by_folder_alone(cli, faces, tmp_pat
     assert tmp_path.name not in page
 
 
-def test_labels_are_matched_to_the_models_points_by_name(faces, landmarker):
-    samples = read_dataset(faces)
-    backwards = [replace(s, points=s.points[::-1], names=IBUG_NAMES[::-1]) for s in samples]
+@pytest.mark.parametrize("spelled", [str, lambda name: name.replace("_", " ").title()])
+def test_labels_are_matched_to_the_models_points_by_name(faces, landmarker, spelled):
+    samples, names = read_dataset(faces), tuple(map(spelled, IBUG_NAMES[::-1]))
+    backwards = [replace(s, points=s.points[::-1], names=names) for s in samples]
     first, second = (Evaluation({"m": landmarker}, each).run([10]) for each in (samples, backwards))
     np.testing.assert_array_equal(first[10]["m"].point_errors, second[10]["m"].point_errors)
+
+
+def test_a_renamed_point_is_matched_by_its_place_only_if_the_others_are_in_theirs(
+    faces, landmarker
+):
+    sample, names = read_dataset(faces)[0], ("temple", *IBUG_NAMES[1:])
+    evaluation = Evaluation({"m": landmarker}, [replace(sample, names=names)])
+    np.testing.assert_array_equal(evaluation.samples[0].points, sample.points)
+    with pytest.raises(InputError, match=f"another order .* none is {IBUG_NAMES[0]}$"):
+        Evaluation({"m": landmarker}, [replace(sample, names=names[::-1])])
 
 
 @pytest.mark.parametrize(
@@ -140,3 +152,11 @@ def test_an_object_with_no_box_must_be_found_with_one_guess_for_each_label(tmp_p
     scores = nothing.run([None])
     json.dumps(nothing.records(None, scores[None]), allow_nan=False)
     write_report(tmp_path / "report.html", "spots", nothing, scores, [None])
+
+
+def test_a_videos_frame_is_named_once(tmp_path):
+    image, points = np.full((9, 9), 255, np.uint8), np.array([[0.0, 0], [8, 8]])
+    sample = Sample(tmp_path / "clip.mp4" / "frame 7", points, "", frame=7, load=image.copy)
+    evaluation = Evaluation({"spots": SpotFinder()}, [sample])
+    write_report(tmp_path / "report.html", "clip", evaluation, evaluation.run([None]), [None])
+    assert 'alt="frame 7"' in (tmp_path / "report.html").read_text()

@@ -32,7 +32,7 @@ _LINE = re.compile(r"\s*\d+(\.0*)?(\s+[01]?[.,]?\d+(e-\d+)?){4}(\s|$)")
 _VISIBLE = 2
 
 
-class _Settings(NamedTuple):
+class _DataYaml(NamedTuple):
     point_count: int
     stride: int
     """How many numbers each point has: 2, or 3 with its visibility."""
@@ -116,13 +116,13 @@ def _picture_folder(folder: Path) -> Path | None:
     return None
 
 
-def _guess_settings(cells: list[str]) -> _Settings:
+def _guess_settings(cells: list[str]) -> _DataYaml:
     if not cells:
         raise NotLabelsError("no landmarks: it holds YOLO boxes")
     # With no visibility, points cannot be told from the outlines that YOLO stores the same way.
     if len(cells) % 3 or not {parsing.number(cell) for cell in cells[2::3]} <= {0, 1, 2}:
         raise NotLabelsError("YOLO labels need a data.yaml, with a line like kpt_shape: [17, 2]")
-    return _Settings(len(cells) // 3, 3, {})
+    return _DataYaml(len(cells) // 3, 3, {})
 
 
 def _settings_file(path: Path) -> Path | None:
@@ -140,7 +140,7 @@ def _yaml_files(folder: Path, changed: int) -> list[Path]:
 
 
 @lru_cache(maxsize=8)
-def _settings(text: str) -> _Settings:
+def _settings(text: str) -> _DataYaml:
     import yaml  # Not in the base install.
 
     try:
@@ -158,7 +158,7 @@ def _settings(text: str) -> _Settings:
         if any(len(each) != count for each in names.values()):
             raise ValueError(f"kpt_names must list {count} points")
         classes = document.get("names")
-        return _Settings(
+        return _DataYaml(
             count, stride, names, len(classes) if isinstance(classes, dict | list) else 1
         )
 
