@@ -95,7 +95,7 @@ def plot_error_against_size(
     axes.set(xscale="log", xlabel=f"{unit}, px", ylabel=f"mean error, % of {unit}")
     axes.set_xticks(ticks, [f"{round(size, 1 if size < 20 else 0):g}" for size in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
-    axes.set_ylim(0, 1.08 * axes.dataLim.ymax)
+    axes.set_ylim(0, 1.08 * axes.dataLim.ymax or 1)
 
 
 def _line(name: str) -> dict[str, Any]:
