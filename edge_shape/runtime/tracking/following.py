@@ -13,7 +13,7 @@ from edge_shape.runtime.tracking.track import Track
 
 Measured = dict[Track, Measurement]
 
-_ALIGNED_GAP, _ALIGNED_ROLL, _MOST_REFITS = 0.12, math.radians(12), 2
+_ALIGNED_GAP, _ALIGNED_ROLL, _MOST_REFITS = 0.06, math.radians(12), 2
 """A fit that ends further from its start, in sides or in roll, is done again from there."""
 _SMALLEST_SIDE, _SMALL_SIDE, _LARGE_SIDE = 4, 32, 100
 """In pixels."""
@@ -74,7 +74,7 @@ class Follower:
             if sign and (elapsed > ALTERNATING_SECONDS or not track.filter.knows_bias)
         }
         for track, twin, _ in self._fits(image, starts, lambda track: -measured[track].sign):
-            if self._is_in_view(twin, image) and _is_aligned(twin.roi, track.roi):
+            if self._is_in_view(twin, image) and twin.roi.distance_to(track.roi) < 2 * _ALIGNED_GAP:
                 measured[track] = measured[track]._replace(twin=twin)
 
     def with_own_points(self, image: Picture, measured: Measured) -> list[Measurement]:

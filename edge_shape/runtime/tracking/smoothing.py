@@ -23,11 +23,11 @@ from edge_shape.runtime.tracking.channels import (
 
 ALTERNATING_SECONDS = 0.085
 """Frames further apart differ too much to share the plain and mirrored passes between them."""
-_REST_SECONDS = 0.25
+_REST_SECONDS = 0.35
 """How long a channel at rest is averaged over."""
-_DRIFT_SECONDS = 0.04
+_DRIFT_SECONDS = 0.06
 """How long a difference must last to count as movement."""
-_HALF_SPEED = 2.0
+_HALF_SPEED = 1.7
 """A drift of this many standard deviations of noise is followed at half speed."""
 _RESTART_SECONDS = 0.25
 """An older state says nothing of the present."""

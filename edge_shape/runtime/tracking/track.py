@@ -12,7 +12,9 @@ from edge_shape.runtime.tracking.appearance import Appearance
 from edge_shape.runtime.tracking.flow import Template
 from edge_shape.runtime.tracking.smoothing import FilterState
 
-_VELOCITY_SECONDS, _COAST_SECONDS = 0.1, 1.0
+_VELOCITY_SECONDS, _CROWDED_SECONDS, _SPIN_MEMORY = 0.02, 0.4, 0.08
+"""Time constants. The first is short, since a fit is drawn a little towards its start."""
+_COAST_SECONDS, _SPIN_SECONDS = 1.0, 0.04
 _STOP_PENALTY = 0.3
 """In sides. People stop behind things, but less often than they walk on."""
 _REVIEW_SECONDS, _MOST_CREDIT = 0.1, 7
@@ -37,12 +39,15 @@ class Track:
         self.face = detection.face
         """As reported after its last fit."""
         self.template: Template | None = None
-        self._velocity = 0j
+        self._velocity = self._spin = 0j
+        """A second's change in the ROI's centre, and relative change in its x axis."""
         self._gallery, self._noted_at = deque([appearance], _GALLERY_SIZE), seconds
 
     def predicted(self, seconds: float) -> Roi:
-        shift = self._velocity * min(seconds - self.seen_at, _COAST_SECONDS)
-        return Roi(self.roi.centre + shift, self.roi.x_axis)
+        (centre, x_axis), unseen = self.roi, seconds - self.seen_at
+        shift = self._velocity * min(unseen, _COAST_SECONDS)
+        # A head does not keep rolling or growing for long.
+        return Roi(centre + shift, x_axis * (1 + self._spin * min(unseen, _SPIN_SECONDS)))
 
     def shifted(self, shift: complex) -> Face:
         """The face as last fitted, moved."""
@@ -72,8 +77,10 @@ class Track:
         elapsed = seconds - self.seen_at
         if elapsed > 0:
             velocity = (detection.roi.centre - self.roi.centre) / elapsed
-            gain = -math.expm1(-elapsed / (_VELOCITY_SECONDS * (1 if is_alone else 4)))
+            gain = -math.expm1(-elapsed / (_VELOCITY_SECONDS if is_alone else _CROWDED_SECONDS))
             self._velocity += (velocity - self._velocity) * gain
+            spin = (detection.roi.x_axis / self.roi.x_axis - 1) / elapsed
+            self._spin += (spin - self._spin) * -math.expm1(-elapsed / _SPIN_MEMORY)
         self.roi, self.seen_at = detection.roi, seconds
         self.is_lost = self.is_before_cut = False
         self.template = None
