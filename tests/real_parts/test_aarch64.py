@@ -5,17 +5,24 @@ import subprocess
 
 import cv2
 import numpy as np
+import onnxruntime
 import pytest
 
+from edge_shape import Landmarker
 from edge_shape.service.scene import Scene
 
 pytestmark = pytest.mark.real_parts
 
 # One process for all of it, since the imports take most of an emulated run's time.
 SCRIPT = """
-import json, platform, sys
+import json, pathlib, sys
+import numpy as np
+from edge_shape.runtime.session import open_session
 from edge_shape.service.doctor import examine
 print(json.dumps(list(examine(self_test=True))), flush=True)
+for model in pathlib.Path().glob("*.onnx"):
+    outputs = open_session(model.read_bytes()).run(None, dict(np.load(model.with_suffix(".npz"))))
+    np.savez(f"{model.stem}-arm.npz", *outputs)
 from edge_shape.cli import main
 main()
 """
@@ -35,11 +42,37 @@ def inputs(tmp_path_factory, portraits):
     return sorted(folder.iterdir())
 
 
+@pytest.fixture
+def network_outputs(tmp_path, portraits, monkeypatch):
+    """Each network's outputs here, for real inputs that are saved beside it in `tmp_path`."""
+    outputs = {}
+
+    class Recorder(onnxruntime.InferenceSession):
+        def __init__(self, model, *arguments, **options):
+            super().__init__(model, *arguments, **options)
+            self.model, self.name = model, f"{len(model)}"
+
+        def run(self, names, feeds):
+            if self.name not in outputs:
+                (tmp_path / f"{self.name}.onnx").write_bytes(self.model)
+                np.savez(tmp_path / f"{self.name}.npz", **feeds)
+                outputs[self.name] = super().run(None, feeds)
+            return super().run(names, feeds)
+
+    monkeypatch.setattr(onnxruntime, "InferenceSession", Recorder)
+    landmarker, picture = Landmarker(), cv2.resize(portraits[0], (128, 128))
+    landmarker.predict(picture, [landmarker.predict(picture)[0].box])
+    assert len(outputs) >= 3
+    return outputs
+
+
 @pytest.mark.parametrize(
     ("release", "versions"),
     [("bookworm", "NumPy 1.24.2, OpenCV 4.11"), ("trixie", "NumPy 2.2.4, OpenCV ")],
 )
-def test_gives_the_same_landmarks_as_x86(parts, installed_wheel, inputs, cli, release, versions):
+def test_gives_the_same_landmarks_as_x86(
+    parts, installed_wheel, inputs, network_outputs, tmp_path, cli, release, versions
+):
     root = parts / f"{release}-arm64"
     libraries = "/usr/lib/aarch64-linux-gnu"
     emulator = [parts / "camera/usr/bin/qemu-aarch64", "-cpu", "cortex-a53", "-L", root]
@@ -48,23 +81,35 @@ def test_gives_the_same_landmarks_as_x86(parts, installed_wheel, inputs, cli, re
     emulated = subprocess.run(
         [*emulator, root / "usr/bin/python3", "-P", "-c", SCRIPT, "run", *inputs],
         env={"PYTHONPATH": f"{installed_wheel}:{root}/site", "ORT_DISABLE_TELEMETRY": "1"},
+        cwd=tmp_path,
         capture_output=True,
         timeout=900,
     )
     assert emulated.returncode == 0, emulated.stderr.decode()
     findings, *records = map(json.loads, emulated.stdout.splitlines())
-    found = {topic: text for topic, verdict, text in findings if verdict == "ok"}
+    found = {topic: text for topic, status, text in findings if status == "ok"}
     assert "aarch64" in found["System"]
     assert versions in found["Packages"]
     assert "finds its test face" in found["Model"]
 
+    # On the same bytes, the integer kernels of the two processors may differ only by rounding.
+    for name, expected in network_outputs.items():
+        for output, native in zip(
+            np.load(tmp_path / f"{name}-arm.npz").values(), expected, strict=True
+        ):
+            assert np.abs(output - native).mean() <= 0.005 * np.abs(native).mean()
+
     native = [json.loads(line) for line in cli("run", *inputs).stdout.splitlines()]
     assert len(records) == len(native) == 8
-    for record, expected in zip(records, native, strict=True):
-        points, expected_points = (
-            [face["points"] for face in it["faces"]] for it in (record, expected)
-        )
-        assert expected_points
-        gaps = np.linalg.norm(np.subtract(points, expected_points), axis=2)
-        # One value rounded the other way is enough to move the integer networks' answers a little.
-        assert gaps.mean() < 0.2 * np.mean([face["errors"] for face in expected["faces"]])
+    assert all(record["faces"] for record in native)
+    pairs = [
+        pair
+        for record, expected in zip(records, native, strict=True)
+        for pair in zip(record["faces"], expected["faces"], strict=True)
+    ]
+    assert all(face.get("id") == expected.get("id") for face, expected in pairs)
+    gaps = np.array([np.subtract(face["points"], expected["points"]) for face, expected in pairs])
+    # OpenCV's versions round patches differently, which scatters the points but cannot shift them.
+    # Half a pixel lost in a resize or a warp is ten times the first limit.
+    assert np.abs(gaps.mean((0, 1))).max() < 0.05
+    assert np.linalg.norm(gaps, axis=2).mean(1).max() < 0.15
