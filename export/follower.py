@@ -22,7 +22,7 @@ def main() -> None:
     weights = Weights.named("research")
     model, info = onnx.load(weights.landmarks), Model(weights.landmarks).info
     constants = {tensor.name: tensor for tensor in model.graph.initializer}
-    nodes = list(model.graph.node)
+    nodes: list[onnx.NodeProto] = list(model.graph.node)
     makers = {node.output[0]: node for node in nodes}
     first_of = {node.op_type: node for node in reversed(nodes)}
 
