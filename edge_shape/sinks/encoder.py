@@ -37,7 +37,7 @@ class Encoder:
         options["g"] = str(round(_KEY_FRAME_SECONDS * rate) or 1)
         self._container: Any = av.open(str(path.absolute()), "w", container_options=muxing)
         self._stream: Any = self._container.add_stream(codec, rate, options=options)
-        context = self._stream.codec_context
+        context: Any = self._stream.codec_context
         context.width, context.height, context.pix_fmt = width, height, "yuv420p"
         context.thread_count = 1 + width * height // _PIXELS_A_THREAD
         # x264's constant quantiser needs no rate, but VP8's quality is capped by one.

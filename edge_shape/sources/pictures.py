@@ -149,7 +149,7 @@ def _decode(file: BinaryIO, header: Header) -> Array:
     if image is None:
         image = _decode_with_pillow(file, header)
     if image.dtype != np.uint8 and tiff.is_negative(tags):
-        image = -image if image.dtype.kind == "f" else ~image
+        image = -image if image.dtype.kind == "f" else np.invert(image)
     # Both libraries rotate a TIFF themselves.
     return image if header.format == "TIFF" else header.orientation.apply(image)
 
@@ -161,12 +161,12 @@ def _decoded(image: Array | None) -> Array:
 
 
 def _decode_with_pillow(file: BinaryIO, header: Header) -> Array:
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     # A JPEG with more pictures after it, as phones save, is named MPO but opened as a JPEG.
     try:
         picture = Image.open(file, formats=[header.format.replace("MPO", "JPEG")])
-    except Image.UnidentifiedImageError as error:  # Its header was read, so it is no other file.
+    except UnidentifiedImageError as error:  # Its header was read, so it is no other file.
         raise InputError(
             f"{file.name}: the {header.format} is damaged, or its kind of pixel is not read"
         ) from error
