@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
+SETS ?= sets
 BIN := $(VENV)/bin
 export ORT_DISABLE_TELEMETRY = 1
 
-.PHONY: demo test test-real-parts lint benchmark models
+.PHONY: demo test test-real-parts test-recipe lint benchmark models
 
 demo: $(VENV)/installed
 	$(BIN)/python examples/tiny_faces.py build/tiny-faces.png
@@ -18,7 +19,10 @@ test-real-parts: $(VENV)/installed
 	PATH="$(abspath $(BIN)):$$PATH" bash tests/real_parts/setup.sh
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadfile -m real_parts
 
-lint: $(VENV)/installed
+test-recipe: $(VENV)/recipe
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q tests/export/test_*.py
+
+lint: $(VENV)/recipe
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -27,11 +31,14 @@ lint: $(VENV)/installed
 benchmark: $(VENV)/installed
 	$(BIN)/python -m benchmarks.peers
 
-models: $(VENV)/installed
+models: $(VENV)/recipe
+	$(BIN)/python -m export $(SETS)
+
+$(VENV)/recipe: $(VENV)/installed export/requirements.txt
 	$(BIN)/pip install -q -r export/requirements.txt
 	$(BIN)/pip install -q --no-deps --python-version 3.12 --only-binary :all: --upgrade \
-		--target build/mediapipe mediapipe==0.10.21
-	PYTHONPATH=build/mediapipe $(BIN)/python -m export
+		--target "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')" mediapipe==0.10.21
+	touch $@
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

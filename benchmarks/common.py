@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from edge_shape import Landmarker
 from edge_shape.evaluation.tables import format_table
 
 PEERS_FOLDER = Path(__file__).parents[1] / "build/peers"
@@ -16,6 +17,11 @@ def data_folder() -> Path:
     if not os.environ.get("EDGE_SHAPE_DATA"):
         sys.exit("Set EDGE_SHAPE_DATA to the folder that docs/data.md describes.")
     return Path(os.environ["EDGE_SHAPE_DATA"])
+
+
+def chosen_landmarker() -> Landmarker:
+    """With the weights that the command's first argument names, if any."""
+    return Landmarker(weights=(sys.argv[1:] or [None])[0])
 
 
 def install_peers() -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
-from benchmarks.common import data_folder, print_table
+from benchmarks.common import chosen_landmarker, data_folder, print_table
 from benchmarks.films import with_noise
 from edge_shape import Landmarker
 from edge_shape.datasets import Sample, read_dataset
@@ -13,14 +13,23 @@ from edge_shape.evaluation.protocol import Case, cases
 from edge_shape.evaluation.scores import locator, score
 from edge_shape.runtime.face import RADIUS_90
 from edge_shape.runtime.geometry import Array, box_around, iou, similarity, transform_points
+from edge_shape.runtime.patches import to_grey
+from edge_shape.shapes.alignment import reference_shape
+from edge_shape.training.scheme import Scheme
 
 _IMM_EYES = [list(range(13, 21)), list(range(21, 29))]
+_NOIR = np.array([[0.5, 0.15, 0.25], [0.1, 0.4, 0.2], [0.15, 0.25, 0.75]])
+"""Infrared reaches all three channels, and red most."""
 _CONDITIONS: dict[str, Callable[[Array], Array]] = {
     "clean": lambda image: image,
     "limited range (16-235)": lambda image: cv2.convertScaleAbs(image, None, 219 / 255, 16),
     "low contrast (a quarter)": lambda image: cv2.convertScaleAbs(image, None, 0.25, 96),
     "dim (a fifth of the light)": lambda image: cv2.convertScaleAbs(image, None, 0.2),
     "dim, with noise of 4 levels": lambda image: with_noise(image * 0.2, np.random.default_rng(0)),
+    "grey, as an infrared camera gives": to_grey,
+    "pink, as a NoIR module gives": lambda image: cv2.transform(image, _NOIR),
+    "orange, as under a street lamp": lambda image: cv2.multiply(image, (0.2, 0.6, 1, 0)),
+    "RGB passed for BGR": lambda image: image[..., ::-1],
     "motion blur of 3 px": lambda image: cv2.blur(image, (3, 1)),
     "motion blur of 7 px": lambda image: cv2.blur(image, (7, 1)),
 }
@@ -70,6 +79,34 @@ def coverage(landmarker: Landmarker, samples: Sequence[Sample], size: int, rough
     return f"{np.mean(inside):.1%}"
 
 
+def under_cover(landmarker: Landmarker, samples: Sequence[Sample]) -> None:
+    """The covers are of kinds that training never draws: a visor, and a glare that adds light."""
+
+    def visor(case: Case) -> tuple[Array, Array]:
+        left, right = case.truth[36], case.truth[45]
+        ends = np.round([left - 0.15 * (right - left), right + 0.15 * (right - left)]).astype(int)
+        mask = cv2.line(np.zeros(case.image.shape[:2], np.uint8), *ends.tolist(), 255, 4)
+        return np.where(mask[..., None], case.image // 12, case.image), mask
+
+    def glare(case: Case) -> tuple[Array, Array]:
+        spot = case.truth[int(case.truth.sum()) % 68]
+        pixels = np.indices(case.image.shape[:2])[::-1].transpose(1, 2, 0)
+        light = 500 * np.exp(-np.square(pixels - spot).sum(2) / 36)
+        return (case.image + light[..., None]).clip(0, 255).astype(np.uint8), light > 200
+
+    shares = []
+    for cover in (visor, glare):
+        inside = []
+        for case in cases(samples, 10):
+            image, mask = cover(case)
+            (face,) = landmarker.predict(image, [case.box])
+            x, y = case.truth.round().clip(0, np.array(mask.shape[::-1]) - 1).astype(int).T
+            is_near = np.linalg.norm(face.points - case.truth, axis=1) < RADIUS_90 * face.errors
+            inside += is_near[mask[y, x] > 0].tolist()
+        shares.append(f"{np.mean(inside):.1%}")
+    print_table(["hidden points within the 90% radius", "a dark visor", "glare"], [["", *shares]])
+
+
 def head_pose(landmarker: Landmarker, samples: Sequence[Sample], imm: Sequence[Sample]) -> None:
     def angle(name: str, image: Array, box: Sequence[float]) -> float:
         return float(getattr(landmarker.predict(image, [box])[0].pose, name))
@@ -84,8 +121,8 @@ def head_pose(landmarker: Landmarker, samples: Sequence[Sample], imm: Sequence[S
     for case in cases(samples, 10):
         centre = complex(*case.box[:2]) + complex(*case.box[2:]) / 2
         for degrees in (-30, -15, 15, 30):
-            turn = np.exp(1j * np.radians(degrees))
-            affine = similarity(turn, centre - turn * centre)
+            x_axis = np.exp(1j * np.radians(degrees))
+            affine = similarity(x_axis, centre - x_axis * centre)
             image = cv2.warpAffine(
                 case.image,
                 affine.T,
@@ -111,7 +148,7 @@ def head_pose(landmarker: Landmarker, samples: Sequence[Sample], imm: Sequence[S
 
 
 def main() -> None:
-    data, landmarker = data_folder(), Landmarker()
+    data, landmarker = data_folder(), chosen_landmarker()
     sets = {name: read_dataset(data / "300w" / name) for name in ("test", "hard")}
     in_poor_pictures(landmarker, sets["test"])
     on_large_faces(landmarker, sets["test"])
@@ -126,6 +163,7 @@ def main() -> None:
             for name, s in sets.items()
         ],
     )
+    under_cover(landmarker, sets["test"])
     head_pose(landmarker, sets["test"], read_dataset(data / "imm"))
 
 

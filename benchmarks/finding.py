@@ -1,22 +1,23 @@
-"""How well faces are found with no box given: in scenes, alone in a room, and in video."""
+"""How well faces are found with no box given: in scenes, and alone in a room."""
 
 import csv
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from benchmarks.common import data_folder, print_table
-from benchmarks.films import film, paste
-from edge_shape import Face, Landmarker, Tracker
+from benchmarks.common import chosen_landmarker, data_folder, print_table
+from benchmarks.films import paste
+from edge_shape import Face, Landmarker
 from edge_shape.datasets import Sample, read_dataset
 from edge_shape.evaluation.protocol import cases
 from edge_shape.evaluation.scores import ERROR_CAP
 from edge_shape.runtime.geometry import Array, iou
+from edge_shape.runtime.patches import to_grey
 from edge_shape.shapes import ibug
-from edge_shape.shapes.measures import eye_distance, mean_point_error, percent_of_eye_distance
+from edge_shape.shapes.measures import percent_of_eye_distance
 from edge_shape.sources.pictures import read_picture
 
 
@@ -28,7 +29,9 @@ def _closest(faces: Sequence[Face], truth: Array) -> tuple[float, Face | None]:
     return min(errors), faces[int(np.argmin(errors))]
 
 
-def in_scenes(landmarker: Landmarker, folder: Path, rooms: Sequence[Array]) -> None:
+def in_scenes(
+    landmarker: Landmarker, folder: Path, rooms: Sequence[Array], change: Callable[[Array], Array]
+) -> list[object]:
     labels = defaultdict(list)
     with (folder / "boxes.csv").open() as file:
         for name, *numbers in list(csv.reader(file))[1:]:
@@ -36,17 +39,14 @@ def in_scenes(landmarker: Landmarker, folder: Path, rooms: Sequence[Array]) -> N
     outcomes, false_faces = [], []
     for name, rows in labels.items():
         truth = np.array(rows, float)
-        boxes = [face.box for face in landmarker.predict(read_picture(folder / name))]
+        boxes = [face.box for face in landmarker.predict(change(read_picture(folder / name)))]
         matches = iou(truth[:, :4], np.reshape(boxes, (-1, 4))) > 0.3
         false_faces.append((~matches.any(0)).sum())
         outcomes.append(np.c_[truth[:, 2], matches.any(1)][truth[:, 4] == 1])
     widths, found = np.concatenate(outcomes).T
     recalls = [found[np.digitize(widths, [12, 20, 50]) == band].mean() for band in (1, 2, 3)]
-    in_rooms = np.mean([len(landmarker.predict(room)) for room in rooms])
-    print_table(
-        ["found, 12-20 px wide", "20-50 px", "over 50 px", "false faces a scene", "a room"],
-        [[*(f"{recall:.1%}" for recall in recalls), np.mean(false_faces), in_rooms]],
-    )
+    in_rooms = np.mean([len(landmarker.predict(change(room))) for room in rooms])
+    return [*(f"{recall:.1%}" for recall in recalls), np.mean(false_faces), in_rooms]
 
 
 def alone(landmarker: Landmarker, samples: Sequence[Sample], rooms: Sequence[Array]) -> None:
@@ -64,38 +64,24 @@ def alone(landmarker: Landmarker, samples: Sequence[Sample], rooms: Sequence[Arr
     print_table(["between the eyes", "found", "error, %"], rows)
 
 
-def in_video(landmarker: Landmarker, samples: Sequence[Sample], rooms: Sequence[Array]) -> None:
-    rows = []
-    for smooth in (True, False):
-        rng, errors, jitters, switches = np.random.default_rng(0), [], [], 0
-        for sample, room in zip(samples[:: len(samples) // 12], rooms[:12], strict=False):
-            tracker, last = Tracker(landmarker, smooth=smooth), None
-            frames = film(read_picture(sample.picture), sample.points, room, rng, (320, 240))
-            for index, (frame, truth) in enumerate(frames):
-                error, face = _closest(tracker.update(frame, index / 30), truth)
-                errors.append(error)
-                if face and last:
-                    switches += face.id != last.id
-                    if 10 < index < 45:
-                        movement = mean_point_error(face.points, last.points)
-                        jitters.append(100 * movement / eye_distance(truth, ibug.EYES))
-                last = face or last
-        at_rest, moving = np.nanmean(np.reshape(errors, (-1, 2, 45)), axis=(0, 2))
-        found = f"{np.isfinite(errors).mean():.1%}"
-        rows.append(["on" if smooth else "off", found, at_rest, moving, np.mean(jitters), switches])
-    print_table(
-        ["smoothing", "frames found", "error at rest, %", "moving, %", "jitter, %", "id switches"],
-        rows,
-    )
-
-
 def main() -> None:
-    data, landmarker = data_folder(), Landmarker()
+    data, landmarker = data_folder(), chosen_landmarker()
     samples = read_dataset(data / "300w/test")
     rooms = [read_picture(path) for path in sorted(data.glob("rooms/test/*.jpg"))]
-    in_scenes(landmarker, data / "wider/test", rooms)
+    rows = [
+        [name, *in_scenes(landmarker, data / "wider/test", rooms, change)]
+        for name, change in {"in colour": np.asarray, "in grey": to_grey}.items()
+    ]
+    heading = [
+        "",
+        "found, 12-20 px wide",
+        "20-50 px",
+        "over 50 px",
+        "false faces a scene",
+        "a room",
+    ]
+    print_table(heading, rows)
     alone(landmarker, samples, rooms)
-    in_video(landmarker, samples, rooms)
 
 
 if __name__ == "__main__":

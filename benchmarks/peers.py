@@ -30,6 +30,7 @@ def main() -> None:
     # In each cell of the table, a peer gets the best of its ways.
     programs = {
         "edge-shape": [locator(landmarker)],
+        "edge-shape, open": [locator(Landmarker(weights="open"))],
         "MediaPipe": [MediaPipe(reference, tuning) for tuning in tunings],
         "dlib": [Dlib(reference, mixed, passes) for passes in (1, 2)],
     }

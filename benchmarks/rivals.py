@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import cv2
 import dlib
 import numpy as np
+from sklearn.linear_model import Ridge
 
 from benchmarks.common import DLIB_MODEL
 from edge_shape.evaluation.protocol import Case
@@ -18,22 +19,36 @@ from edge_shape.runtime.geometry import (
     invert,
     transform_points,
 )
-from export.faces import LabelledFace
-from export.labelling import MeshTeacher
+from edge_shape.training.augmentation import jitter
+from export.mediapipe import FaceMesh
 
 
 class MediaPipe:
     """Face Mesh on an enlarged colour crop, twice, with a learned map from 468 points to 68."""
 
     def __init__(self, reference: Array, training: Sequence[Case]) -> None:
-        self._reference = reference
-        self._mesh = MeshTeacher(reference, [LabelledFace(c.image, c.truth) for c in training])
+        self._reference, self._mesh = reference, FaceMesh()
+        truth = np.array([case.truth for case in training] * 2)
+        # Placed exactly, the crop itself would give the answer away.
+        noise = jitter(np.random.default_rng(0), len(truth), 0.03, 0.04, 3)
+        affines = compose(noise, fit_similarity(reference, truth))
+        pairs = zip([*training, *training], affines, strict=True)
+        meshes = [self._features(case.image, affine) for case, affine in pairs]
+        targets = transform_points(truth, invert(affines)).reshape(len(truth), -1)
+        self._map = Ridge(0.05).fit(meshes, targets)
 
     def __call__(self, image: Array, box: Box) -> Array:
-        points = transform_points(self._reference, box_affine(np.array(box)))
+        affine = box_affine(np.array(box))
         for _ in range(2):
-            points = self._mesh.locate([LabelledFace(image, points)])[0]
+            shape = self._map.predict([self._features(image, affine)]).reshape(-1, 2)
+            points = transform_points(shape, affine)
+            affine = fit_similarity(self._reference, points)
         return points
+
+    def _features(self, image: Array, affine: Array) -> Array:
+        mesh = self._mesh(image, affine)[0]
+        flat = transform_points(mesh[:, :2], invert(affine))
+        return np.append(flat, mesh[:, 2] / np.hypot(*affine[0]))
 
 
 class Dlib:

@@ -1,31 +1,37 @@
-"""Rebuild the bundled detector, screen and landmark model from the data."""
+"""Rebuild every file in models/ from the sets."""
 
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import cv2
 import torch
 import typer
 
-from export.recipe import Recipe
+from edge_shape.errors import EdgeShapeError
+from export.publishing import publish
+from export.recipe import OpenRecipe, ResearchRecipe
 
 
 def main(
-    data: Annotated[Path, typer.Option(envvar="EDGE_SHAPE_DATA", exists=True, file_okay=False)],
-    output: Annotated[Path, typer.Option(help="The folder for the three files.")] = Path("models"),
-    work: Annotated[Path, typer.Option(help="Checkpoints: about 18 GB.")] = Path("build/export"),
+    sets: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="See docs/data.md.")],
+    output: Annotated[Path, typer.Option(help="The open set goes in its open/.")] = Path("models"),
+    weights: Annotated[Literal["open", "both"], typer.Option(help="Which to make.")] = "both",
+    work: Annotated[Path, typer.Option(help="Checkpoints: about 20 GB.")] = Path("build/export"),
     effort: Annotated[float, typer.Option(min=0, help="Scales the length of every step.")] = 1.0,
 ) -> None:
-    """Rebuild the bundled models. Stopped and started again, it goes on where it was."""
+    """Rebuild the bundled weights. Stopped and started again, it goes on where it was."""
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%X")
     logging.getLogger("export").setLevel(logging.INFO)
     cv2.setNumThreads(1)
     torch.set_flush_denormal(True)
-    recipe = Recipe(data, work / f"effort-{effort:g}", effort)
-    recipe.write_landmarks(output / "landmarks.onnx")
-    recipe.write_detector(output / "detector.onnx")
-    recipe.write_screen(output / "screen.onnx")
+    work = work / f"effort-{effort:g}"
+    try:
+        publish(OpenRecipe(sets, work, effort), output / "open")
+        if weights == "both":
+            publish(ResearchRecipe(sets, work, effort), output)
+    except EdgeShapeError as error:
+        raise SystemExit(f"error: {error}") from None
 
 
 typer.run(main)

@@ -17,7 +17,7 @@ from edge_shape.runtime.roi import Roi, nms
 from edge_shape.shapes import ibug
 from edge_shape.sources.pictures import read_picture
 from export.mediapipe import BlazeFace
-from export.scenes import CLEAR, UNCLEAR, UNKNOWN, Scene, boxes_of
+from export.scenes import CLEAR, UNCLEAR, UNKNOWN, LabelledScene, boxes_of
 
 _UNLABELLED = np.full((ibug.POINT_COUNT, 2), np.nan)
 _FAIRFACE_BOX = 24, 40, 176, 176
@@ -25,7 +25,8 @@ _FAIRFACE_BOX = 24, 40, 176, 176
 _OPEN_COCO_LICENCES = 4, 7, 8
 """CC BY, no known restrictions, and works of the US government."""
 _LAST_ANIMAL_CLASS = 398
-_SURE_SCORE, _LIKELY_SCORE = 0.7, 0.5
+_SURE_SCORE = 0.7
+"""Of what BlazeFace scores from 0.5 to this, about a third is no face."""
 _SMALLEST_SHAPE = 20
 """The side in pixels of the smallest face in a scene that a teacher is asked to label."""
 
@@ -65,14 +66,14 @@ def w300(folder: Path) -> Iterator[Sample]:
         yield _sample(path, read_picture(path), box_around(points), photo, points)
 
 
-def faces_in(scenes: Iterable[Scene]) -> Iterator[Sample]:
+def faces_in(scenes: Iterable[LabelledScene]) -> Iterator[Sample]:
     for scene in scenes:
         sides, kinds = scene.faces[:, 2:].T
         for box in boxes_of(scene.faces[(kinds == CLEAR) & (sides >= _SMALLEST_SHAPE)]):
             yield _sample(Path(scene.name), scene.image, box, scene.name)
 
 
-def wider(folder: Path) -> Iterator[Scene]:
+def wider(folder: Path) -> Iterator[LabelledScene]:
     labels = loadmat(folder / "wider_face_split/wider_face_train.mat")
     fields = "file", "face_bbx", "blur_label", "occlusion_label", "invalid_label"
     rows = {
@@ -87,15 +88,15 @@ def wider(folder: Path) -> Iterator[Scene]:
         sides = np.sqrt(boxes[:, 2:].astype(float).prod(1).clip(1)) / 1.1
         x, y = (boxes[:, :2] + boxes[:, 2:] / 2 - 0.5).T
         faces = np.column_stack([x, y + 0.1 * sides, sides, kinds])
-        yield Scene(path.name, read_picture(path), faces)
+        yield LabelledScene(path.name, read_picture(path), faces)
 
 
-def houses(folder: Path) -> Iterator[Scene]:
+def houses(folder: Path) -> Iterator[LabelledScene]:
     for path in pictures_in(folder, "*.jpg"):
-        yield Scene(path.name, read_picture(path), np.empty((0, 4)))
+        yield LabelledScene(path.name, read_picture(path), np.empty((0, 4)))
 
 
-def coco(folder: Path) -> Iterator[Scene]:
+def coco(folder: Path) -> Iterator[LabelledScene]:
     """Faces are model-labelled, on the picture and on an enlargement of each person's head."""
     labels = json.loads((folder / "annotations/person_keypoints_val2017.json").read_text())
     people, detector = defaultdict(list), BlazeFace()
@@ -114,10 +115,10 @@ def coco(folder: Path) -> Iterator[Scene]:
         offsets = np.abs(faces[:, :2] - tops[:, None, :2]).max(2)
         faceless = tops[~(offsets < 0.35 * sides[:, None]).any(1)]
         unknown = np.column_stack([faceless * (1, 1, 0.7), np.full(len(faceless), UNKNOWN)])
-        yield Scene(picture["file_name"], image, np.vstack([faces, unknown]))
+        yield LabelledScene(picture["file_name"], image, np.vstack([faces, unknown]))
 
 
-def nips(folder: Path) -> Iterator[Scene]:
+def nips(folder: Path) -> Iterator[LabelledScene]:
     """Faces are model-labelled. In a picture of an animal, only a sure one may be a person's."""
     detector = BlazeFace()
     with (folder / "images.csv").open(encoding="utf-8") as file:
@@ -126,18 +127,18 @@ def nips(folder: Path) -> Iterator[Scene]:
             faces = _detected(detector, image, [])
             if int(row["TrueLabel"]) <= _LAST_ANIMAL_CLASS:
                 faces = faces[faces[:, 3] == CLEAR] * (1, 1, 1, UNKNOWN)
-            yield Scene(row["ImageId"], image, faces)
+            yield LabelledScene(row["ImageId"], image, faces)
 
 
 def _detected(detector: BlazeFace, image: Array, windows: list[Roi]) -> Array:
-    """`Scene.faces`, from some windows, the whole picture and its quarters."""
+    """`LabelledScene.faces`, from some windows, the whole picture and its quarters."""
     height, width = image.shape[:2]
     longer, places = max(height, width), (0.27, 0.73)
     windows = [*windows, Roi(complex(width, height) / 2, longer)]
     windows += [Roi(complex(x * width, y * height), 0.56 * longer) for x in places for y in places]
     found = np.vstack([detector(image, window.affine) for window in windows])
     found = found[nms([(complex(x, y), side) for x, y, side, _ in found], found[:, 3].tolist())]
-    found[:, 3] = np.digitize(found[:, 3], (_LIKELY_SCORE, _SURE_SCORE))
+    found[:, 3] = np.where(found[:, 3] < _SURE_SCORE, UNKNOWN, CLEAR)
     return found
 
 
@@ -145,4 +146,4 @@ def _sample(
     path: Path, image: Array, box: Iterable[float], group: str, points: Array = _UNLABELLED
 ) -> Sample:
     x, y, width, height = box
-    return Sample(path, points, group, (x, y, width, height), lambda: image)
+    return Sample(path, points, group, (x, y, width, height), load=lambda: image)

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
+import onnx
 from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
 from edge_shape.runtime.detection.detector import STRIDE, USUAL_SIDE
-from edge_shape.runtime.geometry import Array, invert, transform_points
+from edge_shape.runtime.geometry import Array, box_around, invert, transform_points
 from edge_shape.runtime.patches import cut_patch
 from edge_shape.runtime.roi import Roi
 from edge_shape.training.graph import Graph
@@ -18,12 +18,14 @@ from export.examples import FaceSampler, degrade
 from export.faces import SIDE, SIZE
 from export.layers import FAST_FLOAT, Convolution, as_array, as_tensor, channels_first
 from export.optimise import optimise
-from export.painting import ellipse, paint, texture
-from export.scenes import CLEAR, UNCLEAR, UNKNOWN, Scene, SceneGroups
+from export.painting import cover, ellipse, paint, texture
+from export.quantising import quantised
+from export.scenes import CLEAR, UNCLEAR, UNKNOWN, LabelledScene, SceneGroups
 
 _SIDES = 8.5, 36.0
 """The faces that one level must find. Most faces get a chance on two levels."""
-_CROP, _BATCH, _FRESH, _POOL = 112, 32, 6, 8000
+_LEAST_PASTED = 9.5
+_CROP, _BATCH, _FRESH, _POOL = 112, 32, 8, 8000
 _GRID = _CROP // STRIDE
 _CELLS = np.indices((_GRID, _GRID)).reshape(2, -1).T[:, ::-1] * STRIDE + (STRIDE - 1) / 2
 _MID_GREY, _CONTRAST = 128, 64
@@ -76,6 +78,17 @@ class DetectorNetwork(nn.Module):
         return graph.add("Transpose", cells, perm=[0, 2, 3, 1])
 
 
+def detector_file(network: DetectorNetwork, scenes: SceneGroups) -> onnx.ModelProto:
+    """From `picture` to `cells`. Some of the scenes set the integers' ranges."""
+    graph = Graph()
+    picture = graph.input("picture", [1, "height", "width", 3], np.uint8)
+    graph.name(network.add_to(graph, picture), "cells")
+    images = [scene.image for _, group in scenes for scene in group[:: len(group) // 16 + 1]]
+    feeds = ({"picture": cv2.resize(image, (320, 240))[None]} for image in images)
+    model = graph.model({"cells": [1, "rows", "columns", 4]})
+    return quantised(model, feeds)
+
+
 def train_detector(
     network: DetectorNetwork,
     scenes: SceneGroups,
@@ -89,7 +102,7 @@ def train_detector(
     rng, crops = np.random.default_rng(), _Crops(scenes, faces, pasted_share)
     images = np.empty((_POOL, _CROP, _CROP, 3), np.uint8)
     targets = np.empty((_POOL, _GRID, _GRID, 5), np.float32)
-    views: dict[int, tuple[Scene, Array]] = {}
+    views: dict[int, tuple[LabelledScene, Array]] = {}
     made = 0
 
     def batch_loss() -> Tensor:
@@ -114,7 +127,7 @@ def train_detector(
         box_loss: Tensor = ((misses.sum(2) + misses[..., 2]) * truth[..., 4]).sum()
         return (focal.sum() + 0.3 * box_loss) / 100
 
-    optimise(network, batch_loss, folder, steps=steps, rate=3e-3, decay=0.02)
+    optimise(network, batch_loss, folder, steps=steps, rate=5e-3, head_rate=2e-3, decay=0.02)
 
 
 class _Crops:
@@ -130,9 +143,9 @@ class _Crops:
         self._peopled = [
             [each for each in scenes if len(_learnable(each))] for scenes in self._groups
         ]
-        self.hard_negatives: list[tuple[Scene, Array]] = []
+        self.hard_negatives: list[tuple[LabelledScene, Array]] = []
 
-    def view(self, rng: Generator) -> tuple[Scene, Array]:
+    def view(self, rng: Generator) -> tuple[LabelledScene, Array]:
         """A scene, and the affine that sends a crop's centred pixels into it."""
         kind, group = rng.random(), self._shares.searchsorted(rng.random() * self._shares[-1])
         if kind < 0.2 and self.hard_negatives:
@@ -153,37 +166,36 @@ class _Crops:
         affine[0] *= np.exp(rng.normal(0, 0.05))
         return scene, affine
 
-    def render(self, scene: Scene, affine: Array, rng: Generator) -> tuple[Array, Array]:
+    def render(self, scene: LabelledScene, affine: Array, rng: Generator) -> tuple[Array, Array]:
         crop, faces = cut_patch(scene.image, affine, _CROP, _CROP, True), scene.faces.copy()
         faces[:, :2] = transform_points(faces[:, :2], invert(affine)) + (_CROP - 1) / 2
         faces[:, 2] /= np.hypot(*affine[1])
         if rng.random() < self._pasted_share:
             # Without a piece of some other picture, a pasted edge alone would give a face away.
-            for is_face in (False, True, True, True)[: rng.integers(3, 5)]:
+            for is_face in (False, False, True, True, True)[: rng.integers(4, 6)]:
                 faces = self._paste(crop, faces, is_face, rng)
         return degrade(crop, rng, rough_share=0.25), _targets(faces)
 
     def _paste(self, crop: Array, faces: Array, is_face: bool, rng: Generator) -> Array:
-        side, reach = (
-            _SIDES[0] * (_SIDES[1] / _SIDES[0]) ** rng.random() ** 1.3,
-            rng.uniform(0.7, 1.2),
-        )
-        if is_face:
-            face = self._faces.draw(rng)
-            image, _, is_backlit = self._faces.staged(face, rng)
-            low, high = face["points"].min(0), face["points"].max(0)
-            roi = Roi.from_box(*low, *(high - low))
-            reach = min(reach, 0.1 + np.ptp(face["bounds"][::2]) / 2 / SIDE)
-        else:
-            image, is_backlit = texture(self._faces.backdrops, SIZE, rng), False
-            roi = Roi(complex(SIZE, SIZE) / 2, SIDE)
+        face = self._faces.draw(rng)
+        image, roi = face["image"], Roi.from_box(*box_around(face["points"]))
+        reach = min(rng.uniform(0.7, 1.2), 0.1 + np.ptp(face["bounds"][::2]) / 2 / SIDE)
+        side, x_axis = _LEAST_PASTED * (_SIDES[1] / _LEAST_PASTED) ** rng.random(), _roll(rng, 0.15)
+        if is_face and side > 16 and rng.random() < 0.1:
+            image = image.copy()
+            cover(image, face, self._faces.backdrops, rng)
+        elif not is_face and rng.random() < 0.5:
+            image = texture(self._faces.backdrops, SIZE, rng)
+        elif not is_face:
+            # Skin is no face by itself: this is a cheek or an ear, upside down.
+            roi, x_axis = Roi(roi.centre + SIDE * complex(*rng.normal(0, 0.25, 2)), 0.4 * SIDE), -1
         half = int(side * reach) + 1
         left, top = rng.integers(_CROP - 2 * half + 1, size=2)
-        affine = Roi(roi.centre, roi.x_axis * _roll(rng, 0.2)).affine
-        piece = cut_patch(image, affine, 2 * half, 2 * half / side, True)
-        if is_backlit or rng.random() < 0.04:
+        roi = Roi(roi.centre, roi.x_axis * x_axis)
+        piece = cut_patch(image, roi, 2 * half, 2 * half / side, colour=True)
+        if side > 16 and rng.random() < 0.04:
             cv2.convertScaleAbs(crop, crop, 0.5, rng.uniform(100, 180))
-            piece = piece if is_backlit else cv2.convertScaleAbs(piece, None, 0.25, 20)
+            piece = cv2.convertScaleAbs(piece, None, rng.uniform(0.18, 0.4), 20)
         place = crop[top : top + 2 * half, left : left + 2 * half]
         if rng.random() < 0.5:
             blend = place.copy()
@@ -197,7 +209,7 @@ class _Crops:
         return np.vstack([faces, (*centre, side, CLEAR)]) if is_face else faces
 
 
-def _learnable(scene: Scene) -> Array:
+def _learnable(scene: LabelledScene) -> Array:
     sides, kinds = scene.faces[:, 2:].T
     faces: Array = scene.faces[(kinds == CLEAR) & (sides > _SIDES[0])]
     return faces

@@ -8,7 +8,7 @@ import numpy as np
 
 from edge_shape.datasets.sample import Sample
 from edge_shape.runtime.geometry import Array, similarity, transform_points
-from edge_shape.runtime.patches import to_bgr
+from edge_shape.runtime.picture import to_bgr
 from edge_shape.runtime.pose import Pose
 from edge_shape.runtime.roi import Roi
 from edge_shape.shapes import ibug
@@ -44,8 +44,8 @@ def is_held_out(photo: str) -> bool:
 
 def cut_face(sample: Sample) -> tuple[Array, Array]:
     """The record of the face in a sample's box, and the affine from its photo into that."""
-    assert sample.box and sample.render
-    image, box = sample.render(), Roi.from_box(*sample.box)
+    assert sample.box
+    image, box = sample.image(), Roi.from_box(*sample.box)
     scale = SIDE / abs(box.x_axis)
     low = np.array([box.centre.real, box.centre.imag]) - 0.55 * SIZE / scale
     left, top = np.clip(low, 0, np.array(image.shape[1::-1]) - 1).astype(int)

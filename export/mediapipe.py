@@ -8,7 +8,7 @@ from ai_edge_litert.interpreter import Interpreter
 from scipy.special import expit
 
 from edge_shape.runtime.geometry import Array, compose, transform_points
-from edge_shape.runtime.patches import to_bgr
+from edge_shape.runtime.picture import to_bgr
 
 _SIZE = 192
 

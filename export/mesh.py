@@ -21,12 +21,13 @@ from export.mediapipe import FaceMesh
 _OVAL = [127, 234, 93, 132, 58, 172, 136, 150, 149, 176, 148, 152]
 """From the temple on the picture's left down to the chin."""
 _VERTICES = {
-    17: [70, 70, 46, 156], 18: [63, 63, 63, 105, 53], 19: [105, 105, 66], 20: [66, 66, 107, 107, 65],
+    17: [70, 70, 46, 156], 18: [63, 63, 63, 105, 53], 19: [105, 105, 66],
+    20: [66, 66, 107, 107, 65],
     21: [107, 107, 55, 55, 9], 27: [168, 168, 168, 6], 28: [197], 29: [195, 5], 30: [4],
     31: [98, 240, 99], 32: [97], 33: [2, 2, 2, 164],
     36: [33, 246, 7], 37: [160, 159], 38: [158, 158, 157], 39: [133], 40: [153], 41: [144],
-    48: [61], 49: [39, 39, 39, 40], 50: [37, 37, 37, 37, 0], 51: [0, 0, 11], 57: [17], 58: [84], 59: [91, 181],
-    60: [78], 61: [82], 62: [13], 66: [14], 67: [87],
+    48: [61], 49: [39, 39, 39, 40], 50: [37, 37, 37, 37, 0], 51: [0, 0, 11],
+    57: [17], 58: [84], 59: [91, 181], 60: [78], 61: [82], 62: [13], 66: [14], 67: [87],
 }
 """Each point of the left half or the midline is the mean of these."""
 # fmt: on
@@ -40,9 +41,9 @@ def with_meshes(samples: Iterable[Sample], mirror: Array | None = None) -> Array
     network = FaceMesh()
 
     def record(sample: Sample) -> Array:
-        assert sample.box and sample.render
+        assert sample.box
         face, into = cut_face(sample)
-        image, roi = sample.render(), Roi.from_box(*sample.box)
+        image, roi = sample.image(), Roi.from_box(*sample.box)
         mesh = network(image, roi.affine)[0]
         if _roi_of(mesh).gap_to(roi) > 0.15 or abs(np.angle(_roi_of(mesh).x_axis)) > 0.2:
             mesh = network(image, _roi_of(mesh).affine)[0]

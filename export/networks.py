@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from edge_shape.runtime.expression import PARTS
 from edge_shape.runtime.geometry import Array
 from edge_shape.shapes.ibug import POINT_COUNT
 from edge_shape.training.kernel import blocks
-from export.examples import Window
+from export.examples import Jitter, Window
 from export.layers import Convolution, as_array, evenly_lit
-from export.signals import PARTS
 
 USUAL_ERROR = 0.025
 """In box sides."""
@@ -34,6 +34,8 @@ class FaceNetwork(nn.Module):
 
     window: Window
     is_pretrained = False
+    point_unit = 0.03
+    """In box sides: about how far from its mean place a point lies."""
 
     def __init__(self, reference: Array, layers: list[Convolution]) -> None:
         super().__init__()
@@ -44,7 +46,10 @@ class FaceNetwork(nn.Module):
         usual = reference.ravel(), np.log(USUAL_ERROR), np.eye(3, 2).ravel(), 0.4, 2, 0
         self.usual: Tensor
         self.units: Tensor
-        for name, parts in {"usual": usual, "units": (0.02, 0.15, 0.05, 0.05, 0.4, 0.5)}.items():
+        for name, parts in {
+            "usual": usual,
+            "units": (self.point_unit, 0.15, 2.5 * self.point_unit, 0.05, 0.4, 0.5),
+        }.items():
             row = np.concatenate([*map(np.broadcast_to, parts, _WIDTHS)])
             self.register_buffer(name, torch.tensor(row, dtype=torch.float32))
 
@@ -73,9 +78,14 @@ class VerifierNetwork(FaceNetwork):
     window = Window(
         size=32,
         extent=2.0,
-        jitters=[(0.4, 0.055, 0.09, 7), (0.35, 0.11, 0.17, 14), (0.25, 0.1, 0.15, 45)],
-        sides=(8.5, 40),
+        jitters=[
+            Jitter(0.35, 0.05, 0.08, 6),
+            Jitter(0.45, 0.08, 0.14, 8, from_box=True),
+            Jitter(0.2, 0.08, 0.13, 42, from_box=True),
+        ],
+        sides=(9.5, 44),
     )
+    point_unit = 0.12
 
     def __init__(self, reference: Array) -> None:
         layers = [
@@ -92,7 +102,16 @@ class VerifierNetwork(FaceNetwork):
 class RefinerNetwork(FaceNetwork):
     """Sees an aligned face, and says where each point is."""
 
-    window = Window(size=40, extent=1.4, jitters=[(0.8, 0.02, 0.03, 3), (0.2, 0.06, 0.08, 9)])
+    window = Window(
+        size=40,
+        extent=1.4,
+        jitters=[
+            Jitter(0.72, 0.018, 0.03, 3),
+            Jitter(0.08, 0.06, 0.08, 11),
+            Jitter(0.2, 0.055, 0.09, 6, from_box=True),
+        ],
+        sides=(9.5, 50),
+    )
 
     def __init__(self, reference: Array) -> None:
         layers = [

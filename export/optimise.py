@@ -56,13 +56,15 @@ def optimise(
     *,
     steps: int,
     rate: float,
+    head_rate: float,
     decay: float = 0.03,
     orthogonal: bool = True,
     report: Callable[[], str] = str,
 ) -> None:
     """Train for `steps` batches, going on from the folder's checkpoint if there is one.
 
-    Layers that give answers must have `head` in their names. They are left to AdamW.
+    Layers that give answers must have `head` in their names. They and the biases are left
+    to AdamW, at `head_rate`.
     """
     network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
     kernels: list[Tensor] = []
@@ -73,7 +75,7 @@ def optimise(
         Muon(kernels, rate, decay)
         if orthogonal
         else torch.optim.AdamW(kernels, rate, weight_decay=decay, fused=True),
-        torch.optim.AdamW(others, rate, betas=(0.9, 0.99), weight_decay=0, fused=True),
+        torch.optim.AdamW(others, head_rate, betas=(0.9, 0.99), weight_decay=0, fused=True),
     ]
     done, checkpoint = 0, folder / _CHECKPOINT
     if checkpoint.exists():
@@ -87,8 +89,8 @@ def optimise(
         loss = batch_loss()
         network.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
-        for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = rate * min(step / 100, 1, 1.25 * (1 - step / steps))
+        for optimiser, peak in zip(optimisers, (rate, head_rate), strict=True):
+            optimiser.param_groups[0]["lr"] = peak * min(step / 100, 1, 1.25 * (1 - step / steps))
             optimiser.step()
         losses.append(loss.item())
         if step == steps or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:

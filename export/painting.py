@@ -28,7 +28,7 @@ def paint(
 
 def texture(pictures: Sequence[Array], size: int, rng: Generator) -> Array:
     """A random square of one of some pictures, (size, size, 3)."""
-    picture = pictures[rng.integers(len(pictures))]
+    picture = pictures[int(rng.integers(len(pictures)))]
     side = max(1, int(min(*picture.shape[:2], 2 * size) * rng.uniform(0.15, 1)))
     top, left = (rng.integers(length - side + 1) for length in picture.shape[:2])
     return cv2.resize(picture[top : top + side, left : left + side], (size, size))
@@ -71,7 +71,7 @@ def _mask(image: Array, face: Array, pictures: Sequence[Array], rng: Generator) 
     colour = colour * min(1, cv2.mean(image[40:72, 40:72])[2] / 170) + rng.normal(0, 6, 3)
     for corner, ear in ((first, 0), (16 - first, 16)):
         ends = np.round([points[corner], points[ear] - 0.1 * forward]).astype(int).tolist()
-        cv2.line(image, *ends, colour.tolist(), 1, cv2.LINE_AA)
+        cv2.line(image, ends[0], ends[1], colour.tolist(), 1, cv2.LINE_AA)
     is_plain = rng.random() < 0.85
     fill = _shaded(colour, len(image), 0.1, rng) if is_plain else texture(pictures, len(image), rng)
     return paint(image, outline, fill)
@@ -90,5 +90,5 @@ def _glasses(image: Array, face: Array, rng: Generator) -> Array:
 
 def _shaded(colour: Array, size: int, spread: float, rng: Generator) -> Array:
     """A picture of one colour with folds in it."""
-    shade = rng.normal(0.95, spread, (*rng.permutation([6, rng.integers(8, 30)]), 1))
+    shade = rng.normal(0.95, spread, (*rng.permutation([6, int(rng.integers(8, 30))]), 1))
     return cv2.resize((shade * colour).clip(0, 255).astype(np.uint8), (size, size))

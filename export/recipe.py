@@ -9,18 +9,21 @@ from typing import TypeVar
 import numpy as np
 import torch
 
+from edge_shape.runtime.detection.detector import Detector
 from edge_shape.runtime.geometry import Array
+from edge_shape.runtime.model_file import seal
 from edge_shape.shapes import ibug
 from edge_shape.shapes.alignment import reference_shape
-from export import datasets, face_sets, labelling, signals, sources
-from export.detector import DetectorNetwork, train_detector
+from export import datasets, face_sets, labelling, sources
+from export.detector import DetectorNetwork, detector_file, train_detector
 from export.examples import FaceSampler
 from export.face_sets import Groups
 from export.mesh import MeshRule, with_meshes
 from export.networks import RefinerNetwork, VerifierNetwork
 from export.optimise import restore
 from export.proposals import ProposalSampler, mine
-from export.scenes import Scene, SceneGroups, load_scenes, save_scenes
+from export.scenes import LabelledScene, SceneGroups, load_scenes, save_scenes
+from export.smiles import smiles
 from export.steps import Steps, kept
 from export.teachers import ProfileTeacher, ResNetTeacher
 from export.training import train_face_network
@@ -34,7 +37,10 @@ class Recipe(Steps):
     detector_steps: int
     verifier_steps: int
     refiner_steps: int
+    mining_passes: int
     pasted_share: float
+    coverage: float
+    """Of held-out points within the 90% radius. Other pictures are harder, and get less."""
     open: "OpenRecipe"
 
     def faces(self) -> Groups:
@@ -65,11 +71,18 @@ class Recipe(Steps):
 
         return self._trained("detector", DetectorNetwork(), train)
 
-    def proposals(self) -> ProposalSampler:
-        def save(folder: Path) -> None:
-            np.save(folder / "array.npy", mine(self.detector(), self.scenes(), self.is_open))
+    def proposals(self, by: "Recipe") -> ProposalSampler:
+        """What one recipe's detector proposes in this one's scenes."""
 
-        mined = np.load(self.folder_of(f"{type(self).__name__}.proposals", save) / "array.npy")
+        def save(folder: Path) -> None:
+            model = detector_file(by.detector(), self.scenes())
+            (folder / "detector.onnx").write_bytes(seal(model.SerializeToString()))
+            detector, passes = Detector(folder / "detector.onnx"), self.count(self.mining_passes)
+            np.save(folder / "array.npy", mine(detector, self.scenes(), passes, not self.is_open))
+
+        mined = np.load(
+            self.folder_of(f"{type(self).__name__}.proposals_by_{by.name}", save) / "array.npy"
+        )
         return ProposalSampler(mined, self.scenes(), self.sampler(self.faces_to_find()))
 
     def verifier(self) -> VerifierNetwork:
@@ -80,11 +93,11 @@ class Recipe(Steps):
                 self.sampler(self.faces()[:1], held_out=True),
                 folder,
                 steps=self.count(self.verifier_steps),
-                batch=112,
-                rate=3e-3,
-                proposals=self.proposals().example,
-                proposal_batch=144,
-                score_weight=6,
+                batch=96,
+                rate=8e-3,
+                proposals=self.proposals(self).example,
+                proposal_batch=160,
+                score_weight=10,
             )
 
         return self._trained("verifier", VerifierNetwork(self.open.reference()), train)
@@ -97,10 +110,11 @@ class Recipe(Steps):
                 self.sampler(self.faces()[:1], held_out=True),
                 folder,
                 steps=self.count(self.refiner_steps),
-                batch=224,
-                rate=3e-3,
-                proposals=self.proposals().example,
-                proposal_batch=32,
+                batch=232,
+                rate=6e-3,
+                # These are at hand sooner, so that this can train beside the other networks.
+                proposals=self.proposals(self.open).example,
+                proposal_batch=24,
                 score_weight=0.5,
             )
 
@@ -122,8 +136,10 @@ class Recipe(Steps):
 
 class OpenRecipe(Recipe):
     name, is_open = "open", True
-    detector_steps, verifier_steps, refiner_steps = 9000, 6000, 14_000
-    pasted_share = 0.65
+    detector_steps, verifier_steps, refiner_steps = 15_000, 11_000, 18_500
+    mining_passes, pasted_share = 1, 0.65
+    # A model's labels are nearer to what its pupil says than people's would be.
+    coverage = 0.975
 
     @property
     def open(self) -> "OpenRecipe":  # type: ignore[override]
@@ -212,7 +228,7 @@ class OpenRecipe(Recipe):
         labelling.by_mesh(faces, rule)
         shown = ~np.char.endswith(views, "profile")
         examples = self.london()["mesh"][shown], np.char.startswith(views[shown], "smiling")
-        faces["smile"] = signals.smiles(rule, faces["mesh"], *examples)
+        faces["smile"] = smiles(rule, faces["mesh"], *examples)
         return faces
 
     @kept
@@ -244,8 +260,9 @@ class OpenRecipe(Recipe):
 
 class ResearchRecipe(Recipe):
     name, is_open = "research", False
-    detector_steps, verifier_steps, refiner_steps = 14_000, 9000, 30_000
-    pasted_share = 0.25
+    detector_steps, verifier_steps, refiner_steps = 14_000, 9000, 20_000
+    mining_passes, pasted_share = 2, 0.25
+    coverage = 0.925
 
     @cached_property
     def open(self) -> OpenRecipe:  # type: ignore[override]
@@ -253,13 +270,13 @@ class ResearchRecipe(Recipe):
 
     def faces(self) -> Groups:
         return [
-            (0.12, self.by_people()),
-            (0.1, self.morphed()),
-            (0.38, self.tight_by_teacher()),
-            (0.2, self.whole_by_teacher()),
-            (0.07, self.open.by_teacher()),
-            (0.04, self.turned()),
-            (0.09, self.expressive()),
+            (0.16, self.by_people()),
+            (0.16, self.morphed()),
+            (0.27, self.tight_by_teacher()),
+            (0.26, self.whole_by_teacher()),
+            (0.05, self.open.by_teacher()),
+            (0.02, self.turned()),
+            (0.08, self.expressive()),
         ]
 
     def faces_to_find(self) -> Groups:
@@ -340,7 +357,7 @@ class ResearchRecipe(Recipe):
         return with_meshes(faces, self.open.rule().mirror)
 
     def _relabelled(self, faces: Array) -> Array:
-        """With points as 300-W's people would place them: mostly the teacher's, partly the mesh's."""
+        """With points as 300-W's people would place them, by the mesh and both teachers."""
         people = self.by_people()
         regression = labelling.MeshRegression(self.open.rule(), people[~people["is_held_out"]])
         rows = np.flatnonzero(~np.isnan(faces["yaw"]))
@@ -351,7 +368,7 @@ class ResearchRecipe(Recipe):
         return faces
 
 
-def _by_suffix(scenes: list[Scene], shares: dict[str, float]) -> SceneGroups:
+def _by_suffix(scenes: list[LabelledScene], shares: dict[str, float]) -> SceneGroups:
     return [
         (share, [scene for scene in scenes if Path(scene.name).suffix == suffix])
         for suffix, share in shares.items()

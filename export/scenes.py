@@ -16,7 +16,7 @@ _LONGEST_SIDE = 704
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class LabelledScene:
     name: str
     image: Array
     """BGR uint8."""
@@ -27,18 +27,20 @@ class Scene:
     def is_held_out(self) -> bool:
         return is_held_out(self.name)
 
-    def resized(self, factor: float) -> "Scene":
+    def resized(self, factor: float) -> "LabelledScene":
         method = cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC
         image = cv2.resize(self.image, None, None, factor, factor, method)
         half = (0.5, 0.5, 0, 0)
-        return Scene(self.name, image, (self.faces + half) * (factor, factor, factor, 1) - half)
+        return LabelledScene(
+            self.name, image, (self.faces + half) * (factor, factor, factor, 1) - half
+        )
 
     def overlaps(self, squares: Array) -> Array:
         """(count, faces): the IoU of squares (count, 3), as centre and side, with each face."""
         return iou(boxes_of(squares), boxes_of(self.faces))
 
 
-SceneGroups = Sequence[tuple[float, Sequence[Scene]]]
+SceneGroups = Sequence[tuple[float, Sequence[LabelledScene]]]
 """Scenes, with the share of the draws that each lot gets."""
 
 
@@ -48,7 +50,7 @@ def boxes_of(squares: Array) -> Array:
     return np.hstack([squares[:, :2] - sides / 2, sides, sides])
 
 
-def save_scenes(scenes: Iterable[Scene], folder: Path) -> None:
+def save_scenes(scenes: Iterable[LabelledScene], folder: Path) -> None:
     """Decoded and end to end, so that training maps them and decodes nothing."""
     names, shapes, faces = [], [], []
     with (folder / "pixels").open("wb") as file:
@@ -64,13 +66,13 @@ def save_scenes(scenes: Iterable[Scene], folder: Path) -> None:
     )
 
 
-def load_scenes(folder: Path) -> list[Scene]:
+def load_scenes(folder: Path) -> list[LabelledScene]:
     index = dict(np.load(folder / "index.npz"))
     pixels = np.asarray(np.memmap(folder / "pixels", mode="r"))
     images = np.split(pixels, index["shapes"].prod(1).cumsum()[:-1])
     faces = np.split(index["faces"], index["counts"].cumsum()[:-1])
     return [
-        Scene(str(name), image.reshape(shape), own)
+        LabelledScene(str(name), image.reshape(shape), own)
         for name, image, shape, own in zip(
             index["names"], images, index["shapes"], faces, strict=True
         )

@@ -64,7 +64,7 @@ class HeadTurner:
         half, length = rays @ inward, inward @ inward
         reach = half**2 - length * (np.square(rays).sum(2) - 1)
         depths = np.where(reach > 0, (np.sqrt(reach.clip(0)) - half) / length, 0).astype(np.float32)
-        depths = cv2.GaussianBlur(depths, (0, 0), 2)
+        cv2.GaussianBlur(depths, (0, 0), 2, depths)
         corners = mesh[self._triangles]
         corners = corners[np.argsort(corners[..., 2].mean(1))]
         pixels = np.round(corners[..., :2] * 16).astype(np.int32)

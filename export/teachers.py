@@ -9,13 +9,15 @@ from torch.nn import functional
 
 from edge_shape.runtime.geometry import Array
 from edge_shape.shapes.ibug import POINT_COUNT
-from export.examples import Window
+from export.examples import Jitter, Window
 from export.layers import DEVICE, FAST_FLOAT, Convolution, evenly_lit
 from export.networks import FaceNetwork, split
 
 
 class _Teacher(FaceNetwork):
     """Each cell of a grid with a stride of 8 votes on where each point is."""
+
+    point_unit = 0.02
 
     def __init__(self, reference: Array, layers: list[Convolution]) -> None:
         super().__init__(reference, layers)
@@ -48,7 +50,7 @@ class ProfileTeacher(_Teacher):
     window = Window(
         size=64,
         extent=1.5,
-        jitters=[(0.65, 0.03, 0.05, 5), (0.35, 0.09, 0.12, 13)],
+        jitters=[Jitter(0.65, 0.03, 0.05, 5), Jitter(0.35, 0.09, 0.12, 13)],
         sides=(22, 90),
         rough_share=0.25,
     )
@@ -77,7 +79,7 @@ class ResNetTeacher(_Teacher):
     """ResNet-18's first three stages, which learn 300-W's points from few faces."""
 
     window = Window(
-        size=80, extent=1.35, jitters=[(1, 0.028, 0.05, 5)], sides=(30, 130), rough_share=0.15
+        size=80, extent=1.35, jitters=[Jitter(1, 0.028, 0.05, 5)], sides=(30, 130), rough_share=0.15
     )
     is_pretrained = True
 

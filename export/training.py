@@ -18,6 +18,8 @@ from export.networks import USUAL_ERROR, Estimate, FaceNetwork, split
 from export.optimise import optimise
 
 _POOL_SIZE = 60_000
+_HEAD_STEP = 6e-5
+"""In box sides for each feature. A faster head shakes the points more than it learns."""
 _UPPER, _LOWER = [37, 38, 43, 44, 61, 62, 63], [41, 40, 47, 46, 67, 66, 65]
 _GAP_WEIGHTS = np.float32([0.16] * 4 + [0.05] * 3)
 """The gaps between lids and between lips are small beside a face, and are what it says."""
@@ -39,15 +41,15 @@ def train_face_network(
     score_weight: float = 0,
     reuse: int = 8,
 ) -> None:
-    """Each step takes `batch` faces, and `proposal_batch` proposals that may or may not be faces."""
-    # Seeded by the time, so that a resumed run does not meet the same patches again.
+    """Each step takes `batch` faces, and `proposal_batch` proposals that may be faces or not."""
+    # Unseeded, so that a resumed run does not meet the same patches again.
     rng, window = np.random.default_rng(), network.window
     # A pool that is slow to fill would serve its first examples too often.
     capacity = min(_POOL_SIZE, batch * (20 + steps // 10 // reuse))
     shapes = Pool(lambda rng: faces.example(window, rng), window, capacity, rng, reuse)
     if proposals:
-        others = Pool(lambda rng: proposals(window, rng), window, capacity // 2, rng, reuse=3)
-    trial = held_out_examples(held_out, window, min(8 * batch, steps))
+        others = Pool(lambda rng: proposals(window, rng), window, capacity // 2, rng, reuse=5)
+    trial = fixed_examples(held_out, window, min(8 * batch, steps))
 
     def batch_loss() -> Tensor:
         patches, targets = shapes.draw(batch)
@@ -59,7 +61,7 @@ def train_face_network(
         entropy = functional.binary_cross_entropy_with_logits(
             answers[:, -1], is_face, reduction="none"
         )
-        others.prioritise(as_array(entropy[batch:]).clip(0.02, 0.6))
+        others.prioritise(as_array(entropy[batch:]).clip(0.03, 0.4))
         score_loss = entropy[batch:].mean() + 0.6 * entropy[:batch].mean()
         shape_loss = _shape_loss(split(answers[:batch]), targets, faces.reference)
         return shape_loss + score_weight * score_loss
@@ -78,14 +80,15 @@ def train_face_network(
         folder,
         steps=steps,
         rate=rate,
+        head_rate=min(rate, _HEAD_STEP / network.point_unit),
         orthogonal=not network.is_pretrained,
         report=report,
     )
 
 
-def held_out_examples(faces: FaceSampler, window: Window, count: int) -> Example:
+def fixed_examples(faces: FaceSampler, window: Window, count: int) -> Example:
     rng = np.random.default_rng(0)
-    return Pool(lambda rng: faces.example(window, rng), window, count, rng, 1).draw(count)
+    return Pool(lambda rng: faces.example(window, rng), window, count, rng, 1).all()
 
 
 def _importance(shapes: Array) -> Array:
@@ -102,8 +105,10 @@ def _shape_loss(estimate: Estimate, targets: Array, reference: Array) -> Tensor:
     misses = estimate.points - truth
     distances = misses.norm(dim=2)
     gaps = (misses[:, _UPPER, 1] - misses[:, _LOWER, 1]).abs() @ as_tensor(_GAP_WEIGHTS)
-    importance = as_tensor(_importance(targets["points"]))
-    misplacement = (distances.mean(1) * importance + gaps).mean() / USUAL_ERROR
+    importance = as_tensor(_importance(targets["points"])).float()
+    # A face that can hardly be made out pulls as hard as any other, but mostly at random.
+    clarity = (-0.7 * estimate.log_errors.detach()[:, 27:31].mean(1)).softmax(0)
+    misplacement = (distances.mean(1) * importance + gaps) @ clarity / USUAL_ERROR
 
     right, _, forward = targets["axes"].transpose(1, 0, 2)
     sine = np.sign(forward[:, 0]) * np.sqrt(

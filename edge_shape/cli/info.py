@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from edge_shape.cli.options import WeightsOption
 from edge_shape.errors import printable
 from edge_shape.runtime.model_info import ModelInfo
 
@@ -17,25 +18,36 @@ def command(
     model: Annotated[
         Path | None, typer.Argument(help="A file that `export` wrote, or else the bundled model.")
     ] = None,
+    weights: WeightsOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print all of its metadata.")] = False,
 ) -> None:
-    """Describe a model."""
-    from edge_shape.runtime.model import Model
-    from edge_shape.runtime.weights import Weights
+    """Describe a model, with the terms of every file that a run would load."""
+    from edge_shape.runtime.landmarker import Landmarker
+    from edge_shape.runtime.model_file import terms_in
 
-    path = model or Weights.named().landmarks
-    opened = Model(path)
-    info = opened.info
+    landmarker = Landmarker(model, weights=weights)
+    path, opened, info = model or landmarker.weights.landmarks, landmarker.model, landmarker.info
+    files = landmarker.files_besides_model
+    terms = {str(file): terms_in(file) or terms_in(landmarker.weights.landmarks) for file in files}
     if as_json:
-        typer.echo(json.dumps({"point_count": info.point_count} | asdict(info)))
+        typer.echo(
+            json.dumps({"point_count": info.point_count} | asdict(info) | {"also_loads": terms})
+        )
         return
     outputs = "points and their expected errors"
     if info.kind == "face":
-        outputs += "; score and pose" + ("" if opened.knows_faces else " from the bundled model")
+        outputs += "; score, pose and signals" + ("" if opened.knows_faces else " from the weights")
     lines = {"File": f"{path} ({path.stat().st_size / 1e6:.2f} MB, format {info.format_version})"}
     lines |= scheme_lines(info)
-    lines["Reads"] = f"a grey patch {info.patch_size} px and {info.patch_extent:g} box sides wide"
+    colour = "grey" if info.channels == 1 else "colour or grey"
+    lines["Reads"] = (
+        f"a {colour} patch {info.patch_size} px and {info.patch_extent:g} box sides wide"
+    )
     print_lines(lines | {"Gives": outputs} | info.details | {"Terms": info.terms})
+    for text, names in groupby(terms, terms.get):
+        typer.echo()
+        own = "The same." if text == info.terms else text
+        print_lines({"Also loads": ", ".join(names), "Terms": own})
 
 
 def scheme_lines(info: ModelInfo) -> dict[str, str]:

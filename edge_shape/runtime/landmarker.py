@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 from edge_shape.errors import InputError
 from edge_shape.runtime.detection.finder import Detection, Finder
@@ -70,6 +71,16 @@ class Landmarker:
         if self.info.kind == "object":
             return self._object_finder
         return Finder(self.weights, self._threads, self._min_score, self._any_roll)
+
+    @property
+    def files_besides_model(self) -> list[Path]:
+        """The networks that it loads when it needs them."""
+        if self.info.kind == "object":
+            return []
+        weights = self.weights
+        is_guided = not (self.model.knows_faces and weights.refiner.exists())
+        guides = [weights.landmarks] if self._is_own and is_guided else []
+        return [weights.detector, weights.verifier, weights.follower, *guides]
 
     def faces_of(self, image: Picture, detections: Sequence[Detection]) -> list[Face]:
         """What the finder saw, with this landmarker's own points."""

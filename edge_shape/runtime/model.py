@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from edge_shape.runtime import expression
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.model_file import open_model, read_model
@@ -20,7 +21,7 @@ from edge_shape.runtime.signals import MIRRORED_SIGNALS, UNKNOWN, read_signals
 Outputs = dict[str, Array]
 """The graph's outputs by name, which docs/architecture.md describes."""
 _OUTPUTS = "points", "errors", "scores", "head_axes", "signals"
-MIRRORED_AXES = np.float32([(1, -1), (-1, 1), (-1, 1)])
+MIRRORED_AXES = np.array([(1, -1), (-1, 1), (-1, 1)], np.float32)
 """What a mirror does to the head's axes."""
 
 
@@ -36,6 +37,7 @@ class Model:
         self._outputs = [name for name in _OUTPUTS if name in given]
         reference = np.array(self.info.reference_shape, np.float32)
         self._fit, self._twins = RoiFit(reference), np.array(self.info.mirror or (), int)
+        self._is_ibug = bool(self.info.contours)
         if self.info.mirror:
             # Only the difference from the mean shape is mirrored, as that need not be symmetric.
             self._mirror_offset = as_complex(reference) + as_complex(reference)[self._twins].conj()
@@ -57,7 +59,7 @@ class Model:
             )
             for other in others:
                 outputs = {name: (part + other[name]) * 0.5 for name, part in outputs.items()}
-            faces += _faces(outputs, batch)
+            faces += self._faces(outputs, batch)
         return faces
 
     def roi_of(self, face: Face) -> Roi:
@@ -74,20 +76,23 @@ class Model:
             outputs["signals"] = outputs["signals"].take(MIRRORED_SIGNALS, 2)
         return outputs
 
-
-def _faces(outputs: Outputs, rois: Sequence[Roi]) -> list[Face]:
-    centres, x_axes = centres_and_axes(rois).astype(np.complex64)[..., None]
-    shapes = as_points(as_complex(outputs["points"]) * x_axes + centres)
-    errors = outputs["errors"] * np.abs(x_axes)
-    scores, head_axes, readings = (
-        outputs[name].tolist() if name in outputs else None for name in _OUTPUTS[2:]
-    )
-    faces = []
-    for index, (_, x_axis) in enumerate(rois):
-        pose, signals = None, UNKNOWN
-        if head_axes:
-            pose = Pose.from_axes(head_axes[index], math.degrees(cmath.phase(x_axis)))
-            signals = read_signals(readings and readings[index], pose, abs(x_axis))
-        score = scores[index][0] if scores else 1.0
-        faces.append(Face(shapes[index], errors[index], score, pose, None, signals))
-    return faces
+    def _faces(self, outputs: Outputs, rois: Sequence[Roi]) -> list[Face]:
+        centres, x_axes = centres_and_axes(rois).astype(np.complex64)[..., None]
+        shapes = as_points(as_complex(outputs["points"]) * x_axes + centres)
+        errors = outputs["errors"] * np.abs(x_axes)
+        scores, head_axes, readings = (
+            outputs[name].tolist() if name in outputs else None for name in _OUTPUTS[2:]
+        )
+        faces = []
+        for index, (_, x_axis) in enumerate(rois):
+            pose, signals = None, UNKNOWN
+            if head_axes:
+                pose = Pose.from_axes(head_axes[index], math.degrees(cmath.phase(x_axis)))
+                reading = readings and readings[index]
+                if not reading and self._is_ibug:
+                    values = expression.measure(outputs["points"][index], head_axes[index])
+                    reading = values, expression.visibility(outputs["errors"][index], abs(x_axis))
+                signals = read_signals(reading, pose, abs(x_axis))
+            score = scores[index][0] if scores else 1.0
+            faces.append(Face(shapes[index], errors[index], score, pose, None, signals))
+        return faces

@@ -50,6 +50,13 @@ def open_network(path: Path, threads: int) -> onnxruntime.InferenceSession:
     return open_session(model, threads)
 
 
+def terms_in(path: Path) -> str:
+    """What one of a set's networks says it may be used for, if it says."""
+    metadata = open_network(path, threads=1).get_modelmeta().custom_metadata_map
+    fields = json.loads(metadata[METADATA_KEY]) if METADATA_KEY in metadata else metadata
+    return str(fields.get("terms", ""))
+
+
 def open_model(
     model: bytes, name: str, threads: int
 ) -> tuple[onnxruntime.InferenceSession, ModelInfo]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 _LEAST_FRONTAL = 0.5
-"""The cosine of the yaw past which the line through the eyes is trusted less, and soon not at all."""
+"""The cosine of the yaw past which the line through the eyes is trusted less and less."""
 _QUARTER = math.pi / 2
 
 

@@ -69,7 +69,7 @@ class Weights:
 
     @property
     def verifier(self) -> Path:
-        return self.folder / "screen.onnx"
+        return self.folder / "verifier.onnx"
 
     @property
     def landmarks(self) -> Path:
@@ -78,14 +78,13 @@ class Weights:
 
     @property
     def refiner(self) -> Path:
-        """The second stage of `landmarks` alone, for a face that is already aligned."""
-        return self.folder / "landmarks.onnx"
+        """The last stage of `landmarks` alone, for a face that is about aligned."""
+        return self.folder / "refiner.onnx"
 
     @property
     def follower(self) -> Path:
-        """What follows a face in video: one pass of one stage."""
-        path = self.folder / "follower.onnx"
-        return path if path.exists() else self.refiner
+        """What fits a followed face. A set with no refiner has one that needs it well aligned."""
+        return self.refiner if self.refiner.exists() else self.folder / "follower.onnx"
 
     @property
     def calibration_file(self) -> Path:

@@ -10,12 +10,10 @@ from edge_shape.runtime.weights import Weights
 from edge_shape.training.graph import BATCH, Graph
 from edge_shape.training.reader import Reader
 
-# For each output of the reader: the bundled graph's tensor, and its dimensions.
-_TENSORS: dict[str, tuple[str, list[int | str]]] = {
-    "features": ("face_features", [BATCH, "features"]),
-    "placement": ("face_placement", [BATCH, 3, 2]),
-    "scores": ("scores", [BATCH, 1]),
-    "head_axes": ("head_axes", [BATCH, 3, 2]),
+# For each output of the reader: its dimensions, and how the name of the graph's tensor ends.
+_TENSORS: dict[str, tuple[list[int | str], tuple[str, ...]]] = {
+    "features": ([BATCH, "features"], ("face_features",)),
+    "placement": ([BATCH, 3, 2], ("face_placement", "stage1/placement")),
 }
 
 
@@ -23,13 +21,19 @@ def bundled_reader(weights: str | None = None) -> tuple[Reader, ModelInfo]:
     """A copy of the graph, so that a run never depends on which release exports it."""
     path = Weights.named(weights).landmarks
     info, model = Model(path).info, onnx.load(path)
-    model.graph.value_info.extend(
-        helper.make_tensor_value_info(tensor, onnx.TensorProto.FLOAT, dimensions)
-        for tensor, dimensions in _TENSORS.values()
-    )
-    needed = Extractor(model).extract_model(["patches"], [name for name, _ in _TENSORS.values()])
+    dimensions = Reader(model).outputs
+    del dimensions["points"], dimensions["errors"]
+    names = {name: name for name in dimensions}
+    for name, (size, endings) in _TENSORS.items():
+        outputs = (node.output[0] for node in model.graph.node)
+        names[name], dimensions[name] = next(it for it in outputs if it.endswith(endings)), size
+        model.graph.value_info.append(
+            helper.make_tensor_value_info(names[name], onnx.TensorProto.FLOAT, size)
+        )
+    needed = Extractor(model).extract_model(["patches"], [*names.values()])
     graph = Graph()
     graph.inputs.extend(needed.graph.input)
     tensors = graph.inline(needed, patches="patches")
-    outputs = {graph.name(tensors[tensor], name): size for name, (tensor, size) in _TENSORS.items()}
-    return Reader(graph.model(outputs)), info
+    for name, tensor in names.items():
+        graph.name(tensors[tensor], name)
+    return Reader(graph.model(dimensions)), info

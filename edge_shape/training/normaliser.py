@@ -97,9 +97,9 @@ def add_smoothing(graph: Graph, patch: Patch, step: float) -> Patch:
     return Patch(pooled, patch.size // factor, patch.extent)
 
 
-def add_lighting(graph: Graph, crop: str) -> str:
-    """The crop with zero mean and unit spread. A flat one stays flat: epsilon is one grey level."""
-    return graph.add("InstanceNormalization", crop, [1.0], [0.0], epsilon=1.0)
+def add_lighting(graph: Graph, crop: str, channels: int = 1) -> str:
+    """Each channel with zero mean and unit spread. A flat one stays flat: epsilon is one level."""
+    return graph.add("InstanceNormalization", crop, [1.0] * channels, [0.0] * channels, epsilon=1.0)
 
 
 def _pixel_centres(size: int, extent: float) -> Array:

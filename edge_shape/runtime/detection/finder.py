@@ -16,8 +16,8 @@ from edge_shape.runtime.weights import Calibration, Weights
 
 _CONTEXT_REACH = 0.8
 """Proposals this far under the threshold are kept until context has had its say."""
-_VERIFIER_REACH, _REFINER_REACH = 0.45, 0.16
-"""In sides. A network that moves an ROI further than this does better from the new one."""
+_VERIFIER_REACH, _ALIGNER_REACH = 0.45, 0.2
+"""In sides. If a network moves an ROI further than this, it does better from the new one."""
 
 
 class Detection(NamedTuple):
@@ -55,9 +55,9 @@ class Finder:
         self.min_follow_score = self.calibration.min_follow_score
         self.detector = Detector(weights.detector, threads, any_roll)
         self._verifier = Verifier(weights.verifier, threads)
-        self._refiner = Model(weights.refiner, threads)
-        is_apart = weights.follower != weights.refiner
-        self._follower = Model(weights.follower, threads) if is_apart else self._refiner
+        self._follower = Model(weights.follower, threads)
+        self._is_whole = not weights.refiner.exists()
+        self._refiner = Model(weights.landmarks, threads) if self._is_whole else self._follower
 
     def find(self, image: Picture, tiles: Sequence[Tile] | None = None) -> list[Detection]:
         """Every face in a uint8 picture, or in some tiles of it, the surest first."""
@@ -127,14 +127,20 @@ class Finder:
         return scores
 
     def _settled(self, image: Picture, rois: Sequence[Roi]) -> list[Detection]:
-        fits = self._fit(image, rois, (False, True))
-        moved = [
+        """One pass aligns each face, and the mean of two more, one in a mirror, fits it.
+
+        A whole landmark model does all that within itself, and goes again only if it moved far.
+        """
+        fits, is_whole = self._fit(image, rois, (False,)), self._is_whole
+        likely = [
             index
             for index, (face, roi) in enumerate(fits)
-            if face.score >= self.min_follow_score and roi.distance_to(rois[index]) > _REFINER_REACH
+            if face.score >= self.min_follow_score
+            and (not is_whole or roi.gap_to(rois[index]) > _ALIGNER_REACH)
         ]
-        again = self._fit(image, [fits[index].roi for index in moved], (False, True))
-        for index, fit in zip(moved, again, strict=True):
+        mirrored = (False,) if is_whole else (False, True)
+        again = self._fit(image, [fits[index].roi for index in likely], mirrored)
+        for index, fit in zip(likely, again, strict=True):
             fits[index] = fit
         return fits
 
