@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from edge_shape.runtime.tracking.tracker import Tracker
     from edge_shape.service.api import run
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Counts",
     "EdgeShapeError",

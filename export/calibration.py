@@ -20,7 +20,7 @@ from export.proposals import judge
 from export.scenes import CLEAR, LabelledScene, SceneGroups
 
 log = logging.getLogger(__name__)
-FALSE_PER_SCENE, FALSE_PER_EMPTY_SCENE = 0.2, 0.025
+FALSE_PER_SCENE, FALSE_PER_EMPTY_SCENE = 0.2, 0.04
 """The false faces that the default `min_score` allows in a picture with people, and without."""
 _PERMISSIVE = Calibration(
     min_proposal_logit=-2,
@@ -34,8 +34,10 @@ _PERMISSIVE = Calibration(
     min_score=0,
     min_follow_score=0.05,
 )
-_LOST_BY_DETECTOR, _LOST_IN_VIDEO, _LOST_BY_VERIFIER, _LOST_BY_REFINER = 0.01, 0.06, 0.002, 0.004
+_LOST_BY_DETECTOR, _LOST_IN_VIDEO, _LOST_BY_VERIFIER, _LOST_BY_REFINER = 0.03, 0.1, 0.005, 0.005
 """The share of the faces found with no early threshold that each of those may cost."""
+_MOST_TO_FOLLOW = 0.3
+"""A face that is already followed is kept through frames in which it would not be found."""
 
 
 def calibrate(
@@ -52,7 +54,7 @@ def calibrate(
     if is_face.all() or not is_face.any():
         log.warning("the networks are too poor to be calibrated")
         return _PERMISSIVE
-    judged = LogisticRegression().fit(terms, is_face)
+    judged = LogisticRegression(class_weight="balanced").fit(terms, is_face)
     logits, (detector, verifier, landmark, size) = judged.decision_function(terms), judged.coef_[0]
     least = max(
         _threshold(logits[~is_face & (kinds == kind)], rate * counts[kind])
@@ -71,7 +73,7 @@ def calibrate(
         bias=judged.intercept_[0],
         min_verified_logit=np.quantile(found[:, :2] @ (detector, verifier), _LOST_BY_VERIFIER),
         min_score=expit(least),
-        min_follow_score=expit(np.quantile(found[:, 2], _LOST_BY_REFINER)),
+        min_follow_score=min(expit(np.quantile(found[:, 2], _LOST_BY_REFINER)), _MOST_TO_FOLLOW),
     )
 
 

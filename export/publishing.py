@@ -79,7 +79,7 @@ def _write(recipe: Recipe, folder: Path) -> None:
     export_run(assembler.refiner(), weights.refiner)
 
     held_out = recipe.sampler(recipe.faces_to_find(), held_out=True)
-    calibration = calibrate(weights, recipe.scenes(), held_out, recipe.count(2))
+    calibration = calibrate(weights, recipe.scenes(), held_out, recipe.count(3))
     fields = {name: round(float(value), 4) for name, value in asdict(calibration).items()}
     weights.calibration_file.write_text(json.dumps(fields, indent=1) + "\n")
     (folder / "LICENSE").write_text(_OPEN_LICENCE if recipe.is_open else _RESEARCH_LICENCE)

@@ -15,9 +15,9 @@ import numpy as np
 from edge_shape.runtime.detection.finder import Finder
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.frame import Frame
-from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.landmarker import Landmarker
 from edge_shape.runtime.patches import cut_batches
+from edge_shape.runtime.picture import Picture
 from edge_shape.runtime.result import Result
 from edge_shape.runtime.roi import Roi
 from edge_shape.runtime.tracking.tracker import Tracker
@@ -95,7 +95,7 @@ def _track(landmarker: Landmarker, scene: Scene, seconds: float) -> tuple[list[f
     """Each frame's time and number of faces. The first, which is searched whole, is left out."""
     tracker = Tracker(landmarker)
 
-    def follow(image: Array, seconds: float) -> list[Face]:
+    def follow(image: Picture, seconds: float) -> list[Face]:
         if landmarker.info.needs_boxes:
             return landmarker.predict(image, scene.boxes)
         return tracker.update(image, seconds)
