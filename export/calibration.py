@@ -46,9 +46,9 @@ def calibrate(
     finder, rows, counts = Finder(weights, calibration=_PERMISSIVE), [], np.zeros(3)
     for kind, scene in _trials(groups, faces, passes):
         counts[kind] += 1
-        for (face, _), *terms in finder.candidates(scene.image, finder.propose(scene.image)):
+        for (face, _), *own_terms in finder.candidates(scene.image, finder.propose(scene.image)):
             if (is_face := judge(scene, Roi.from_box(*face.box))) is not None:
-                rows.append((is_face, kind, *terms))
+                rows.append((is_face, kind, *own_terms))
     table = np.array(rows, float).reshape(-1, 6)
     is_face, kinds, terms = table[:, 0] == 1, table[:, 1], table[:, 2:]
     if is_face.all() or not is_face.any():

@@ -115,7 +115,7 @@ def train_detector(
         pixels, wanted = images[rows], targets[rows]
         lines = pixels[: _BATCH // 2].reshape(-1, _CROP, 3)
         cv2.flip(lines, 1, lines)
-        wanted[: _BATCH // 2] = wanted[: _BATCH // 2, :, ::-1] * np.float32([1, -1, 1, 1, 1])
+        wanted[: _BATCH // 2] = wanted[: _BATCH // 2, :, ::-1] * (1, -1, 1, 1, 1)
         answers, truth = network(pixels).flatten(1, 2), as_tensor(wanted).flatten(1, 2)
         logits, labels = answers[..., 0], truth[..., 0]
         hardest = int(logits.detach().masked_fill(labels != 0, -99).amax(1).argmax())
@@ -125,7 +125,8 @@ def train_detector(
         focal = entropy * (logits.sigmoid() - is_face).abs() * (labels >= 0)
         misses = (answers[..., 1:] - truth[..., 1:4]).abs()
         box_loss: Tensor = ((misses.sum(2) + misses[..., 2]) * truth[..., 4]).sum()
-        return (focal.sum() + 0.3 * box_loss) / 100
+        loss: Tensor = (focal.sum() + 0.3 * box_loss) / 100
+        return loss
 
     optimise(network, batch_loss, folder, steps=steps, rate=5e-3, head_rate=2e-3, decay=0.02)
 

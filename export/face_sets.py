@@ -27,7 +27,7 @@ def turned(groups: Groups, rule: MeshRule, count: int) -> Array:
     def turn(face: Array) -> Array:
         if rng.random() < 0.15:
             return turner(face, rng.uniform(-20, 30), is_nod=True)
-        yaw = abs(face["yaw"])
+        yaw = abs(float(face["yaw"]))
         return turner(
             face, np.sign(face["yaw"]) * min(rng.uniform(max(45, yaw + 15), 95) - yaw, 62)
         )

@@ -45,7 +45,8 @@ class Convolution(nn.Conv2d):
     def forward(self, maps: Tensor) -> Tensor:
         assert self.bias is not None
         kernels = self.kernels().to(maps.dtype, memory_format=torch.channels_last)
-        return self._conv_forward(maps, kernels, self.bias.to(maps.dtype)).relu_()
+        convolved: Tensor = self._conv_forward(maps, kernels, self.bias.to(maps.dtype))
+        return convolved.relu_()
 
     def add_to(self, graph: Graph, maps: str) -> str:
         assert self.bias is not None
@@ -67,7 +68,7 @@ def evenly_lit(patches: Array) -> Tensor:
 
 
 def as_tensor(array: Array) -> Tensor:
-    return torch.from_numpy(np.require(array, requirements="CW")).to(DEVICE)
+    return torch.from_numpy(np.require(array, requirements=["C", "W"])).to(DEVICE)
 
 
 def as_array(tensor: Tensor) -> Array:

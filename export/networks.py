@@ -43,15 +43,9 @@ class FaceNetwork(nn.Module):
         self.head = nn.Linear(layers[-1].out_channels, sum(_WIDTHS))
         nn.init.normal_(self.head.weight, std=0.002)
         nn.init.zeros_(self.head.bias)
-        usual = reference.ravel(), np.log(USUAL_ERROR), np.eye(3, 2).ravel(), 0.4, 2, 0
-        self.usual: Tensor
-        self.units: Tensor
-        for name, parts in {
-            "usual": usual,
-            "units": (self.point_unit, 0.15, 2.5 * self.point_unit, 0.05, 0.4, 0.5),
-        }.items():
-            row = np.concatenate([*map(np.broadcast_to, parts, _WIDTHS)])
-            self.register_buffer(name, torch.tensor(row, dtype=torch.float32))
+        usual = _row(reference.ravel(), np.log(USUAL_ERROR), np.eye(3, 2).ravel(), 0.4, 2, 0)
+        self.usual = nn.Buffer(usual)
+        self.units = nn.Buffer(_row(self.point_unit, 0.15, 2.5 * self.point_unit, 0.05, 0.4, 0.5))
 
     def forward(self, patches: Array) -> Tensor:
         """The flat answers for uint8 patches (batch, size, size, 3)."""
@@ -66,9 +60,15 @@ class FaceNetwork(nn.Module):
         return np.concatenate([as_array(self(patches[rows])) for rows in blocks(patches, 128)])
 
 
+def _row(*parts: Array | float) -> Tensor:
+    """Flat answers, from a value for each field of an `Estimate`."""
+    row = [np.zeros(width) + part for width, part in zip(_WIDTHS, parts, strict=True)]
+    return torch.tensor(np.concatenate(row), dtype=torch.float32)
+
+
 def split(answers: Tensor) -> Estimate:
-    points, log_errors, axes, signals, visible, logits = answers.split(list(_WIDTHS), dim=1)
-    points, axes = points.unflatten(1, (-1, 2)), axes.unflatten(1, (3, 2))
+    points, log_errors, axes, signals, visible, logits = torch.split(answers, list(_WIDTHS), 1)
+    points, axes = points.reshape(-1, POINT_COUNT, 2), axes.reshape(-1, 3, 2)
     return Estimate(points, log_errors, axes, signals, visible, logits[:, 0])
 
 

@@ -35,7 +35,7 @@ class _Teacher(FaceNetwork):
         maps = self.mix(fine + functional.interpolate(coarse, scale_factor=2))
         weights = (part.to(maps.dtype) for part in self.vote_head.parameters())
         votes = functional.linear(maps.permute(0, 2, 3, 1).flatten(1, 2), *weights).float()
-        offsets, logits = votes.unflatten(2, (3, -1)).split([2, 1], dim=2)
+        offsets, logits = torch.split(torch.unflatten(votes, 2, (3, -1)), [2, 1], 2)
         rough = split(answers).points.transpose(1, 2)[:, None]
         # The cells near a point's rough place have the most say.
         logits = logits - 15 * (self.cells - rough.detach()).square().sum(2, keepdim=True)

@@ -21,7 +21,7 @@ _POOL_SIZE = 60_000
 _HEAD_STEP = 6e-5
 """In box sides for each feature. A faster head shakes the points more than it learns."""
 _UPPER, _LOWER = [37, 38, 43, 44, 61, 62, 63], [41, 40, 47, 46, 67, 66, 65]
-_GAP_WEIGHTS = np.float32([0.16] * 4 + [0.05] * 3)
+_GAP_WEIGHTS = np.array([0.16] * 4 + [0.05] * 3, np.float32)
 """The gaps between lids and between lips are small beside a face, and are what it says."""
 _HIDDEN_ERROR = 0.1
 """In box sides. A point that has turned out of sight lies by convention, so it is never sure."""

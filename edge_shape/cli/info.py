@@ -44,7 +44,7 @@ def command(
         f"a {colour} patch {info.patch_size} px and {info.patch_extent:g} box sides wide"
     )
     print_lines(lines | {"Gives": outputs} | info.details | {"Terms": info.terms})
-    for text, names in groupby(terms, terms.get):
+    for text, names in groupby(terms, terms.__getitem__):
         typer.echo()
         own = "The same." if text == info.terms else text
         print_lines({"Also loads": ", ".join(names), "Terms": own})

@@ -107,7 +107,11 @@ def nms_with_parts(rois: Sequence[Roi], scores: Sequence[float]) -> list[int]:
     sides, ranks = np.abs(x_axes), np.array(scores)[kept]
     is_part, beside = np.zeros(len(kept), bool), _strips(centres)
     for whole in np.flatnonzero(_PART_SIZE * sides > sides.min()):
-        near, side, rank = beside(int(whole), _HEAD_RADIUS * sides[whole]), sides[whole], ranks[whole]
+        near, side, rank = (
+            beside(int(whole), _HEAD_RADIUS * sides[whole]),
+            sides[whole],
+            ranks[whole],
+        )
         radii = np.where(ranks[near] < _FAINT_SCORE * rank, _HEAD_RADIUS, _FACE_RADIUS)
         is_inside = np.abs(centres[near] - centres[whole]) < radii * side
         is_part[near] |= is_inside & (sides[near] < _PART_SIZE * side) & (ranks[near] < rank)
