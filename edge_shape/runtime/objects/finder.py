@@ -16,7 +16,7 @@ from edge_shape.runtime.model_info import DETECTOR_KEY, Search
 from edge_shape.runtime.objects.detector import ObjectDetector, Peak, pyramid_sizes
 from edge_shape.runtime.patches import to_grey
 from edge_shape.runtime.picture import Picture, Yuv420
-from edge_shape.runtime.roi import Roi, nms_with_parts
+from edge_shape.runtime.roi import Roi, nms, nms_with_parts
 
 MIN_SCORE = 0.55
 _FOLLOW_SHARE = 0.4
@@ -25,8 +25,9 @@ _FLIP_MARGIN = 0.25
 _ALWAYS_FITTED, _MOST_PER_TILE = 3, 200
 _MIN_RESPONSE, _SHARE_OF_BEST = 0.35, 0.5
 """Past the best few, a peak is fitted only if its response is over both."""
-_WORTH_REFITTING, _WELL_PLACED = 0.1, 0.1
+_WORTH_REFITTING, _WELL_PLACED = 0.1, 0.08
 """A fit with this score that ends this many sizes from its start gains from being done again."""
+_MOST_REFITS = 3
 _SIZES_IN_BOX = 0.5, 2.0
 """In the box's longer side. A thin object is longer than a square of its box's area."""
 _SMALLEST_SIZE = 4.0
@@ -48,9 +49,9 @@ class ObjectFinder:
         """Every object in a uint8 picture, the surest first."""
         grey = _grey(image)
         starts = picture_starts(self._detector, self._search, grey)
-        found = self._fit_twice(grey, starts)
-        scores = [face.score if face.score >= self._min_score else 0 for face, _ in found]
-        return [found[index] for index in nms_with_parts([seen.roi for seen in found], scores)]
+        found = [seen for seen in self._settled(grey, starts) if seen.face.score >= self._min_score]
+        kept = nms_with_parts([seen.roi for seen in found], _merits(found))
+        return sorted((found[index] for index in kept), key=lambda seen: -seen.face.score)
 
     def find_in(self, image: Picture, box: Box) -> Detection:
         """The one object that a box most likely means, whatever its score."""
@@ -64,7 +65,8 @@ class ObjectFinder:
         peaks = self._detector.propose(grey, _searchable(sizes, grey), box, _ALWAYS_FITTED)
         starts = _with_reverses([roi for roi, _ in peaks[:_ALWAYS_FITTED]], self._search)
         starts += [usual, usual_roi(self._search["in_picture"], frame)]
-        found = self._fit_twice(grey, starts)
+        found = self._settled(grey, starts)
+        found = [found[index] for index in nms([seen.roi for seen in found], _merits(found))]
         overlaps = iou(np.array([box]), np.array([face.box for face, _ in found]))[0]
         # A fit may slide out of the box and on to a neighbour.
         gaps = np.array([abs(roi.centre - frame.centre) / longer for _, roi in found])
@@ -78,24 +80,24 @@ class ObjectFinder:
         found = self._fit(image, rois)
         if self._search["any_angle"]:
             doubtful = [i for i, (face, _) in enumerate(found) if face.score < self._min_score]
-            reverses = self._fit_twice(image, [_reversed(rois[index]) for index in doubtful])
+            reverses = self._settled(image, [_reversed(rois[index]) for index in doubtful])
             for index, seen in zip(doubtful, reverses, strict=True):
                 if seen.face.score >= max(self._min_score, found[index].face.score + _FLIP_MARGIN):
                     found[index] = seen
         return found
 
-    def _fit_twice(self, image: Picture, rois: Sequence[Roi]) -> list[Detection]:
-        found = self._fit(image, rois)
-        moved = [
-            index
-            for index, ((face, roi), start) in enumerate(zip(found, rois, strict=True))
-            if face.score > _WORTH_REFITTING
-            and abs(roi.centre - start.centre) + abs(roi.x_axis - start.x_axis)
-            > _WELL_PLACED * abs(start.x_axis)
-        ]
-        again = self._fit(image, [found[index].roi for index in moved])
-        for index, seen in zip(moved, again, strict=True):
-            found[index] = seen
+    def _settled(self, image: Picture, rois: Sequence[Roi]) -> list[Detection]:
+        """The fit from each ROI, done again from where it ends until it stays there."""
+        found, starts = self._fit(image, rois), dict(enumerate(rois))
+        for _ in range(_MOST_REFITS):
+            starts = {
+                index: found[index].roi
+                for index, start in starts.items()
+                if found[index].face.score > _WORTH_REFITTING
+                and _has_moved(found[index].roi, start)
+            }
+            for index, seen in zip(starts, self._fit(image, [*starts.values()]), strict=True):
+                found[index] = seen
         return found
 
     def _fit(self, image: Picture, rois: Sequence[Roi]) -> list[Detection]:
@@ -131,6 +133,19 @@ def picture_starts(detector: ObjectDetector, search: Search, grey: Array) -> lis
     peaks = detector.propose(grey, _searchable(_sizes(search, grey), grey), whole, _MOST_PER_TILE)
     starts = _with_reverses([roi for roi, _ in _strongest(peaks)], search)
     return [*starts, usual_roi(search["in_picture"], whole_picture(grey))]
+
+
+def _has_moved(roi: Roi, start: Roi) -> bool:
+    change = abs(roi.centre - start.centre) + abs(roi.x_axis - start.x_axis)
+    return change > _WELL_PLACED * abs(start.x_axis)
+
+
+def _merits(found: Sequence[Detection]) -> list[float]:
+    """Above zero. Several fits of one object may all score 1: the most exact is then the best."""
+    return [
+        math.exp(face.score - float(face.errors.mean()) / max(abs(roi.x_axis), 1)) + 1e-6
+        for face, roi in found
+    ]
 
 
 def _strongest(peaks: list[Peak]) -> list[Peak]:
