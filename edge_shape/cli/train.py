@@ -58,8 +58,12 @@ def command(
     ] = None,
     weights: WeightsOption = None,
     set_aside: Annotated[
-        float, typer.Option(metavar="SHARE", help="Keep this share out, to measure the error on.")
-    ] = 0.1,
+        float | None,
+        typer.Option(
+            metavar="SHARE",
+            help="Measure the error on this share: 0.1, or 0.2 of a video's frames.",
+        ),
+    ] = None,
     seed: Annotated[
         int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Makes a run repeatable.")
     ] = 0,
@@ -106,7 +110,7 @@ def command(
     started = time.monotonic()
     eye_points, anchor_points = two_groups(eyes, "--eyes"), two_groups(anchors, "--anchors")
     pairs = _pairs(mirror)
-    if not 0 <= set_aside <= 0.5:
+    if set_aside is not None and not 0 <= set_aside <= 0.5:
         raise InputError("--set-aside must be from 0 to 0.5")
     if eye_distance is not None and not 3 <= eye_distance <= 200:
         raise InputError("--eye-distance must be from 3 to 200 pixels")
@@ -125,6 +129,10 @@ def command(
 
     run_folder.check_destination(output)
     samples = selection.usable(read_dataset(*data, at_least=selection.LEAST_SAMPLES))
+    # A stretch of video may hold poses, or corrections, that the rest lacks.
+    is_refitted = len(samples) <= _MOST_TO_REFIT and selection.has_frames(samples)
+    if set_aside is None:
+        set_aside = 0.2 if is_refitted else 0.1
     kept, aside = selection.set_aside(samples, set_aside, seed)
     scheme = work_out_scheme(kept, kind=kind, eyes=eye_points, mirror=pairs, weights=weights)
     if method != "default":
@@ -165,8 +173,7 @@ def command(
 
     run = fit(kept)
     error, fault = validate(run, aside, eye_distance)
-    # A stretch of video may hold poses, or corrections, that the rest lacks.
-    if aside and len(samples) <= _MOST_TO_REFIT and selection.has_frames(samples):
+    if aside and is_refitted:
         run, error = fit(samples), f"{error}; then trained again with them"
     run = run.described({"Error": error})
     run_folder.save_run(run, output)

@@ -53,7 +53,7 @@ def aligned_targets(points: Array, reading: Reading, start: Array | None = None)
 
 @dataclass(frozen=True, eq=False)
 class PointErrors:
-    """Each point's expected error: its usual one, times how hard the crop error_features."""
+    """Each point's expected error: its usual one, times how hard the crop looks."""
 
     difficulty: KernelExpansion
     usual: LinearMap

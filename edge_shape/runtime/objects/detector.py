@@ -19,7 +19,9 @@ OBJECT_PIXELS = 24
 CELL_PIXELS = 4
 """The window's stride."""
 LEVELS_PER_OCTAVE = 3
+MIN_RESPONSE = 0.35
 
+_MOST_PER_TILE = 400
 _TILE, _TILE_MARGIN = 24.0, 1.0
 """In object sizes. A large picture is searched in tiles, which bounds the memory."""
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -38,19 +40,19 @@ class ObjectDetector:
         self._session = open_session(graph, threads)
         self._rotations = [cmath.rect(1, math.radians(angle)) for angle in degrees]
 
-    def propose(self, grey: Array, sizes: Iterable[float], region: Box, most: int) -> list[Peak]:
-        """The `most` best peaks in each tile of a region, for each size; after NMS, best first."""
+    def propose(self, grey: Array, sizes: Iterable[float], region: Box, least: int) -> list[Peak]:
+        """A region's strong peaks, with the `least` best of each level and tile; best first."""
         peaks = [
             peak
             for size in sizes
             for tile in _tiles(region, size, *grey.shape)
-            for peak in self._peaks(grey, size, tile, most)
+            for peak in self._peaks(grey, size, tile, least)
         ]
         # NMS drops scores under zero, and a poor peak is still the best guess inside a box.
         kept = nms([peak.roi for peak in peaks], [math.exp(peak.response) for peak in peaks])
         return [peaks[index] for index in kept]
 
-    def _peaks(self, grey: Array, size: float, tile: Array, most: int) -> list[Peak]:
+    def _peaks(self, grey: Array, size: float, tile: Array, least: int) -> list[Peak]:
         (x_low, y_low), (x_high, y_high) = tile
         margin = _TILE_MARGIN * size
         left, top = max(0, int(x_low - margin)), max(0, int(y_low - margin))
@@ -61,7 +63,8 @@ class ObjectDetector:
         best = responses.max(0)
         best[(ys < y_low) | (ys >= y_high)] = best[:, (xs < x_low) | (xs >= x_high)] = -np.inf
         rows, columns = np.nonzero((best >= cv2.dilate(best, _NEIGHBOURS)) & (best > -np.inf))
-        order = np.argsort(-best[rows, columns], kind="stable")[:most]
+        strong = min(int((best[rows, columns] > MIN_RESPONSE).sum()), _MOST_PER_TILE)
+        order = np.argsort(-best[rows, columns], kind="stable")[: max(least, strong)]
         rows, columns = rows[order], columns[order]
         angles = responses[:, rows, columns].argmax(0)
         return [

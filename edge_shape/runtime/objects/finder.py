@@ -13,7 +13,7 @@ from edge_shape.runtime.geometry import Array, iou
 from edge_shape.runtime.inputs import whole_picture
 from edge_shape.runtime.model import Model
 from edge_shape.runtime.model_info import DETECTOR_KEY, Search
-from edge_shape.runtime.objects.detector import ObjectDetector, Peak, pyramid_sizes
+from edge_shape.runtime.objects.detector import MIN_RESPONSE, ObjectDetector, pyramid_sizes
 from edge_shape.runtime.patches import to_grey
 from edge_shape.runtime.picture import Picture, Yuv420
 from edge_shape.runtime.roi import Roi, nms, nms_with_parts
@@ -22,12 +22,14 @@ MIN_SCORE = 0.55
 _FOLLOW_SHARE = 0.4
 """Of the score that finds an object: a followed one is kept down to this, as hysteresis."""
 _FLIP_MARGIN = 0.25
-_ALWAYS_FITTED, _MOST_PER_TILE = 3, 200
-_MIN_RESPONSE, _SHARE_OF_BEST = 0.35, 0.5
-"""Past the best few, a peak is fitted only if its response is over both."""
+_ALWAYS_FITTED = 3
+_SHARE_OF_BEST = 0.5
+"""Past the best few, a peak is fitted only with this share of the best one's response."""
 _WORTH_REFITTING, _WELL_PLACED = 0.1, 0.08
 """A fit with this score that ends this many sizes from its start gains from being done again."""
 _MOST_REFITS = 3
+_SAME_PLACE = 0.45
+"""In sizes. NMS would drop an object this near to a followed one."""
 _SIZES_IN_BOX = 0.5, 2.0
 """In the box's longer side. A thin object is longer than a square of its box's area."""
 _SMALLEST_SIZE = 4.0
@@ -45,10 +47,10 @@ class ObjectFinder:
         self._min_score = MIN_SCORE if min_score is None else min_score
         self.min_follow_score = _FOLLOW_SHARE * self._min_score
 
-    def find(self, image: Picture) -> list[Detection]:
-        """Every object in a uint8 picture, the surest first."""
+    def find(self, image: Picture, followed: Sequence[Roi] = ()) -> list[Detection]:
+        """Every object in a uint8 picture, the surest first. It may omit those `followed`."""
         grey = _grey(image)
-        starts = picture_starts(self._detector, self._search, grey)
+        starts = picture_starts(self._detector, self._search, grey, followed)
         found = [seen for seen in self._settled(grey, starts) if seen.face.score >= self._min_score]
         kept = nms_with_parts([seen.roi for seen in found], _merits(found))
         return sorted((found[index] for index in kept), key=lambda seen: -seen.face.score)
@@ -77,6 +79,7 @@ class ObjectFinder:
         self, image: Picture, rois: Sequence[Roi], mirrored: bool = False
     ) -> list[Detection]:
         """The fit from each ROI. A doubtful one is turned end for end, if that finds the object."""
+        image = _grey(image) if isinstance(image, Yuv420) else image
         found = self._fit(image, rois)
         if self._search["any_angle"]:
             doubtful = [i for i, (face, _) in enumerate(found) if face.score < self._min_score]
@@ -101,7 +104,8 @@ class ObjectFinder:
         return found
 
     def _fit(self, image: Picture, rois: Sequence[Roi]) -> list[Detection]:
-        return [Detection(face, self.model.roi_of(face)) for face in self.model.locate(image, rois)]
+        faces = self.model.locate(image, rois) if rois else []
+        return [Detection(face, self.model.roi_of(face)) for face in faces]
 
 
 class WholePictureFinder:
@@ -112,7 +116,7 @@ class WholePictureFinder:
     def __init__(self, model: Model) -> None:
         self.model = model
 
-    def find(self, image: Picture) -> list[Detection]:
+    def find(self, image: Picture, followed: Sequence[Roi] = ()) -> list[Detection]:
         if self.model.info.needs_boxes:
             raise InputError("this model needs a box round each object: pass `boxes`")
         return [self.find_in(image, (-0.5, -0.5, image.shape[1], image.shape[0]))]
@@ -127,12 +131,24 @@ class WholePictureFinder:
         return self.find(image) * len(rois) if rois else []
 
 
-def picture_starts(detector: ObjectDetector, search: Search, grey: Array) -> list[Roi]:
-    """The ROIs that are worth fitting: the detector's best, and the object's usual place."""
+def picture_starts(
+    detector: ObjectDetector, search: Search, grey: Array, followed: Sequence[Roi] = ()
+) -> list[Roi]:
+    """The ROIs that are worth fitting: the detector's strong peaks, but for those `followed`.
+
+    With nothing followed, also its best few however weak, and the object's usual place.
+    """
     whole = -0.5, -0.5, grey.shape[1], grey.shape[0]
-    peaks = detector.propose(grey, _searchable(_sizes(search, grey), grey), whole, _MOST_PER_TILE)
-    starts = _with_reverses([roi for roi, _ in _strongest(peaks)], search)
-    return [*starts, usual_roi(search["in_picture"], whole_picture(grey))]
+    peaks = detector.propose(grey, _searchable(_sizes(search, grey), grey), whole, _ALWAYS_FITTED)
+    floor = max(MIN_RESPONSE, _SHARE_OF_BEST * peaks[0].response) if peaks else 0
+    count = sum(peak.response > floor for peak in peaks)
+    rois = [
+        roi
+        for roi, _ in peaks[: count if followed else max(count, _ALWAYS_FITTED)]
+        if all(abs(roi.centre - centre) > _SAME_PLACE * abs(side) for centre, side in followed)
+    ]
+    usual = [] if followed else [usual_roi(search["in_picture"], whole_picture(grey))]
+    return _with_reverses(rois, search) + usual
 
 
 def _has_moved(roi: Roi, start: Roi) -> bool:
@@ -146,11 +162,6 @@ def _merits(found: Sequence[Detection]) -> list[float]:
         math.exp(face.score - float(face.errors.mean()) / max(abs(roi.x_axis), 1)) + 1e-6
         for face, roi in found
     ]
-
-
-def _strongest(peaks: list[Peak]) -> list[Peak]:
-    floor = max(_MIN_RESPONSE, _SHARE_OF_BEST * peaks[0].response) if peaks else 0
-    return peaks[: max(_ALWAYS_FITTED, sum(peak.response > floor for peak in peaks))]
 
 
 def _sizes(search: Search, grey: Array) -> set[float]:

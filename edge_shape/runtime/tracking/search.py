@@ -73,18 +73,18 @@ class ObjectSearch:
     """An object's finder reads the whole picture, so it is called in few frames."""
 
     def __init__(
-        self, find: Callable[[Picture], list[Detection]], settings: TrackerSettings
+        self, find: Callable[[Picture, Sequence[Roi]], list[Detection]], settings: TrackerSettings
     ) -> None:
         self._find, self._settings = find, settings
         self._waited = 0.0
 
-    def everywhere(self, image: Picture) -> list[Detection]:
+    def everywhere(self, image: Picture, followed: Sequence[Roi] = ()) -> list[Detection]:
         self._waited = 0.0
-        return self._find(image)
+        return self._find(image, followed)
 
     def step(
         self, image: Picture, elapsed: float, followed: Sequence[Roi], lost: Sequence[Roi]
     ) -> list[Detection]:
         self._waited += elapsed
         is_due = lost or self._waited >= self._settings.search_seconds
-        return self.everywhere(image) if is_due else []
+        return self.everywhere(image, () if lost else followed) if is_due else []
