@@ -103,7 +103,10 @@ def fit_ours(samples: Sequence[Sample], **settings: str) -> Fitted:
     start = time.process_time()
     run = train(samples, work_out_scheme(samples), **settings)
     seconds = time.process_time() - start
-    return locator(Landmarker(model_bytes(run))), seconds
+    landmarker = Landmarker(model_bytes(run))
+    if run.info.search:
+        return lambda image, _: landmarker.predict(image)[0].points, seconds
+    return locator(landmarker), seconds
 
 
 def whole_pictures(samples: Sequence[Sample], plan: Augmentation) -> Iterator[tuple[Array, Array]]:
