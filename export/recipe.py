@@ -136,7 +136,7 @@ class Recipe(Steps):
 
 class OpenRecipe(Recipe):
     name, is_open = "open", True
-    detector_steps, verifier_steps, refiner_steps = 15_000, 13_000, 18_500
+    detector_steps, verifier_steps, refiner_steps = 15_000, 12_200, 17_200
     mining_passes, pasted_share = 1, 0.65
     # A model's labels are nearer to what its pupil says than people's would be.
     coverage = 0.975
