@@ -111,7 +111,7 @@ def test_what_cannot_work_is_refused_in_one_line(cli, tmp_path, options, cause):
     cv2.imwrite(str(tmp_path / "a.png"), np.zeros((20, 20), np.uint8))
     (tmp_path / "a.pts").write_text("2 2\n9 2\n5 9")
     result = cli("evaluate", ".", *options, check=False, cwd=tmp_path)
-    assert result.returncode == 1
+    assert result.returncode == (78 if "--weights" in options else 1)
     assert cause in result.stderr
     assert result.stderr.count("\n") == 1
 

@@ -8,6 +8,7 @@ import pytest
 
 from edge_shape import EdgeShapeError
 from edge_shape.runtime.detection.detector import Detector, tiles_of
+from edge_shape.runtime.detection.verifier import Verifier
 from edge_shape.runtime.roi import Roi, nms_with_parts
 from edge_shape.runtime.weights import Weights
 
@@ -182,7 +183,7 @@ def test_the_verifier_tells_faces_from_their_background_in_any_batch(landmarker,
     actors[0].paste(scene := room(), 160, 120, 8)
     face = landmarker.finder.propose(scene)[0].roi
     rois = [Roi(complex(x, 40), face.x_axis) for x in range(20, 300, 10)] + [face]
-    verify = landmarker.finder.verify
+    verify = Verifier(landmarker.weights.verifier)
     *others, on_face = logits = [each.logit for each in verify(scene, rois)]
     assert max(others) < 0 < on_face
     alone = [verify(scene, [roi])[0].logit for roi in rois]

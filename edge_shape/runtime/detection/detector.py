@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.model_file import open_network
-from edge_shape.runtime.patches import cut_patch
+from edge_shape.runtime.patches import cut_patch, to_grey
 from edge_shape.runtime.picture import Picture, resized, to_bgr
 from edge_shape.runtime.roi import Roi, nms
 
@@ -73,7 +73,7 @@ class Pyramid:
         self._levels = [image]
 
     def pixels(self, tile: Tile, margin: int) -> Array:
-        """The tile in BGR, with its margin."""
+        """The tile with its margin."""
         while len(self._levels) <= tile.level:
             larger = self._levels[-1]
             height, width = larger.shape[0] // 2, larger.shape[1] // 2
@@ -82,7 +82,7 @@ class Pyramid:
             self._levels.append(resized(larger, (width, height), cv2.INTER_AREA))
         rows = slice(max(tile.top - margin, 0), tile.bottom + margin)
         columns = slice(max(tile.left - margin, 0), tile.right + margin)
-        return to_bgr(self._levels[tile.level][rows, columns])
+        return self._levels[tile.level][rows, columns]
 
 
 class Detector:
@@ -90,6 +90,7 @@ class Detector:
 
     def __init__(self, path: Path, threads: int = 1, any_roll: bool = False) -> None:
         self._session = open_network(path, threads)
+        self._is_grey = self._session.get_inputs()[0].shape[1] == 1
         self._quarter_turns = range(4 if any_roll else 1)
 
     def propose(
@@ -100,7 +101,11 @@ class Detector:
         margin: int = _MARGIN,
     ) -> list[Proposal]:
         """The proposals for some tiles of a uint8 picture, or else for all of it, best first."""
-        pyramid, likely = Pyramid(image), []
+        if self._is_grey and tiles is None:
+            image = to_grey(image[:, :])
+        pyramid = Pyramid(image)
+        # Each roll has its own NMS, as the detector can hardly tell a face from one upside down.
+        likely: list[list[_Cell]] = [[] for _ in self._quarter_turns]
         for tile in tiles_of(image.shape[0], image.shape[1]) if tiles is None else tiles:
             level, top, bottom, left, right = tile
             above, before, scale = min(top, margin), min(left, margin), 1 << level
@@ -113,23 +118,24 @@ class Detector:
             for turns in self._quarter_turns:
                 cells = self._cells(np.rot90(pixels, turns) if turns else pixels)
                 cells = np.rot90(cells, -turns) if turns else cells
-                likely += _read(cells[inside], corner, scale, min_logit, 1j**turns)
-        return _best_of(likely)
+                likely[turns] += _read(cells[inside], corner, scale, min_logit, 1j**turns)
+        return sorted(chain(*map(_best_of, likely)), key=lambda proposal: -proposal.logit)
 
     def propose_near(
         self, image: Picture, roi: Roi, min_logit: float, sides: int = 5
     ) -> list[Proposal]:
         """The proposals for faces of about an ROI's size and roll, in a patch of so many sides."""
-        cells = self._cells(cut_patch(image, roi, int(sides * USUAL_SIDE), sides, colour=True))
+        size = int(sides * USUAL_SIDE)
+        cells = self._cells(cut_patch(image, roi, size, sides, colour=not self._is_grey))
         corner = roi.centre - roi.x_axis * sides * (0.5 + 0.5j)
         return _best_of(_read(cells, corner, roi.x_axis / USUAL_SIDE, min_logit))
 
     def _cells(self, pixels: Array) -> Array:
         """(rows, columns, 4): a logit, the offset of the centre in cells, and the log side."""
-        if self._session.get_inputs()[0].shape[1] == 1:
-            grey = cv2.cvtColor(np.ascontiguousarray(pixels), cv2.COLOR_BGR2GRAY)[None, None]
+        if self._is_grey:
+            grey = to_grey(pixels)[None, None]
             return np.asarray(self._session.run(None, {"picture": grey})[0][0].transpose(1, 2, 0))
-        cells: Array = self._session.run(None, {"picture": pixels[None]})[0][0]
+        cells: Array = self._session.run(None, {"picture": to_bgr(pixels)[None]})[0][0]
         return cells
 
 

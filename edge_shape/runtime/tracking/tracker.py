@@ -29,7 +29,7 @@ from edge_shape.runtime.tracking.track import Track
 _USUAL_FRAME_SECONDS = 1 / 30
 _CONTINUOUS_SECONDS = 0.15
 """After longer, the face at a track's predicted place may be someone else's."""
-_SURE_CREDIT, _DOUBTFUL_CREDIT = 4, 2
+_SURE_CREDIT, _DOUBTFUL_CREDIT = 3, 2
 _FORCED_RESIDUAL = 1.5
 """On a board that cannot keep up, only a face that has gone or been covered is fitted early."""
 
