@@ -35,6 +35,8 @@ class Calibration:
     min_score: float
     min_follow_score: float
     """Below this the landmark model sees no face, whatever the other two say."""
+    context_margin: float = 0.8
+    """Proposals this far under their threshold are kept until context has had its say."""
     min_large_score: float = 0
     """The landmark model's score that a large face needs for a track, if size has no weight."""
 

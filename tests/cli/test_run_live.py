@@ -107,7 +107,7 @@ def test_a_reader_that_stops_reading_stalls_nothing(server, tmp_path):
 
 
 def test_only_a_stuck_loop_starves_the_watchdog(server):
-    hang = "import time, edge_shape; edge_shape.Tracker.update = lambda *_: time.sleep(600)"
+    hang = "import time, edge_shape; edge_shape.Tracker.update = lambda *_, **__: time.sleep(600)"
     with Running(f"http://{server.place}/open", prelude=hang) as run:
         wait_until(lambda: run.notices and not run.still_feeds_watchdog())
         assert run.process.poll() is None

@@ -59,7 +59,7 @@ def device(make_root, parts, tmp_path_factory):
     (root.changes / "src").mkdir()
     for name in ["edge_shape", "firmware_scripts", "models"]:
         shutil.copytree(CHECKOUT / name, root.changes / "src" / name)
-    for name in ["pyproject.toml", "README.md", "LICENSE"]:
+    for name in ["pyproject.toml", "hatch_build.py", "README.md", "LICENSE"]:
         shutil.copy(CHECKOUT / name, root.changes / "src")
 
     package = tmp_path_factory.mktemp("package")

@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 
+from edge_shape import Landmarker
 from edge_shape.datasets.formats import pts
 
 
@@ -58,3 +59,18 @@ def test_what_is_not_a_run_or_a_model_is_named(cli, kites, tmp_path):
         "not a folder that" in cli("export", kites, "-o", tmp_path / "m.onnx", check=False).stderr
     )
     assert "not an ONNX model" in cli("info", kites / "kite0.png", check=False).stderr
+
+
+def test_a_model_on_the_open_features_has_open_terms_and_needs_no_research_file(
+    cli, faces, astronaut, tmp_path
+):
+    cli("train", faces, "--weights", "open", "-o", tmp_path / "run")
+    cli("export", tmp_path / "run", "-o", tmp_path / "mine.onnx")
+    described = cli("info", tmp_path / "mine.onnx").stdout
+    assert "CC BY 4.0" in described
+    assert "research" not in described.replace("Face Research Lab", "")
+    landmarker = Landmarker(tmp_path / "mine.onnx")
+    assert landmarker.weights.name == "open"
+    (face,) = landmarker.predict(astronaut)
+    assert np.linalg.norm(face.points - (204, 101), axis=1).min() < 12
+    assert landmarker.predict(astronaut, [(178, 80, 95, 95)])[0].signals.smile > 0.5

@@ -48,7 +48,7 @@ def test_a_kernel_whose_terms_cancel_past_float32_is_still_exported(kite_run, tm
     )
     run = replace(kite_run, stages=[replace(first, regressor=twice), *kite_run.stages[1:]])
     export_run(run, tmp_path / "kite.onnx")
-    points = Model(tmp_path / "kite.onnx").run(kite_run.check_patches[:, None]).points
+    points = Model(tmp_path / "kite.onnx").run(kite_run.check_patches[:, None])["points"]
     np.testing.assert_allclose(points, kite_run.predict(kite_run.check_patches)[0], atol=5e-4)
 
 

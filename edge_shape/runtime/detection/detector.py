@@ -101,8 +101,6 @@ class Detector:
         margin: int = _MARGIN,
     ) -> list[Proposal]:
         """The proposals for some tiles of a uint8 picture, or else for all of it, best first."""
-        if self._is_grey and tiles is None:
-            image = to_grey(image[:, :])
         pyramid = Pyramid(image)
         # Each roll has its own NMS, as the detector can hardly tell a face from one upside down.
         likely: list[list[_Cell]] = [[] for _ in self._quarter_turns]

@@ -10,12 +10,11 @@ from edge_shape.runtime.detection.detector import Detector, Proposal, Tile
 from edge_shape.runtime.detection.verifier import Verifier
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.model import Model
+from edge_shape.runtime.patches import to_grey
 from edge_shape.runtime.picture import Picture
 from edge_shape.runtime.roi import Roi, nms, nms_with_parts
 from edge_shape.runtime.weights import Calibration, Weights
 
-_CONTEXT_REACH = 0.8
-"""Proposals this far under the threshold are kept until context has had its say."""
 _VERIFIER_REACH, _ALIGNER_REACH = 0.45, 0.2
 """In sides. If a network moves an ROI further than this, it does better from the new one."""
 
@@ -61,11 +60,13 @@ class Finder:
 
     def find(self, image: Picture, tiles: Sequence[Tile] | None = None) -> list[Detection]:
         """Every face in a uint8 picture, or in some tiles of it, the surest first."""
+        if self._follower.info.channels == 1:
+            image = to_grey(image[:, :])
         return self.confirm(image, self.propose(image, tiles))
 
     def propose(self, image: Picture, tiles: Sequence[Tile] | None = None) -> list[Proposal]:
-        least = self.calibration.min_proposal_logit
-        proposals = with_context(self.detector.propose(image, tiles, least - _CONTEXT_REACH))
+        least, margin = self.calibration.min_proposal_logit, self.calibration.context_margin
+        proposals = with_context(self.detector.propose(image, tiles, least - margin))
         return [proposal for proposal in proposals if proposal.logit > least]
 
     def confirm(self, image: Picture, proposals: Sequence[Proposal]) -> list[Detection]:

@@ -296,7 +296,7 @@ def test_the_lines_work_when_pasted(
 
     with open_run("--config", config):
         wait_for_text(page, "#advice", "distance" if rotate == upright else f"rotate = {upright} ")
-        shown = view(person, rotate)
+        shown, shown_at = view(person, rotate), time.monotonic()
         corner, size = box_of(shown).reshape(2, 2) / shown.shape[::-1]
         page.click("#draw-region")
         drag(page, "#frame", corner, corner + size)
@@ -308,6 +308,8 @@ def test_the_lines_work_when_pasted(
         lines = copied(page).splitlines()
         page.check("#as-options")
         options = shlex.split(copied(page))
+        # A picture plays for 2 s, and Ctrl-C before its end leaves the run undone.
+        time.sleep(max(0, shown_at + 2.5 - time.monotonic()))
 
     by_options = cli("run", "--config", config, *options).stdout
     paste(config, lines)
