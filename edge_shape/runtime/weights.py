@@ -37,6 +37,8 @@ class Calibration:
     """Below this the landmark model sees no face, whatever the other two say."""
     context_margin: float = 0.8
     """Proposals this far under their threshold are kept until context has had its say."""
+    max_iou: float = 0.1
+    """Of two faces' ROIs. A network that knows profiles can see a second in an ear or hair."""
     min_large_score: float = 0
     """The landmark model's score that a large face needs for a track, if size has no weight."""
 

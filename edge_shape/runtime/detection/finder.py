@@ -78,7 +78,8 @@ class Finder:
             for candidate, each in zip(fitted, logits, strict=True)
         ]
         found = []
-        for index in nms_with_parts([each.detection.roi for each in fitted], margins):
+        rois = [each.detection.roi for each in fitted]
+        for index in nms_with_parts(rois, margins, self.calibration.max_iou):
             face, roi = fitted[index].detection
             found.append(Detection(replace(face, score=_probability(logits[index])), roi))
         return found
