@@ -70,7 +70,10 @@ class Landmarker:
     def finder(self) -> Finder | ObjectFinder | WholePictureFinder:
         if self.info.kind == "object":
             return self._object_finder
-        return Finder(self.weights, self._threads, self._min_score, self._any_roll)
+        loaded = None if self._is_own else self.model
+        return Finder(
+            self.weights, self._threads, self._min_score, self._any_roll, landmarks=loaded
+        )
 
     @property
     def files_besides_model(self) -> list[Path]:

@@ -41,6 +41,8 @@ class Candidate(NamedTuple):
 
 
 class Finder:
+    """`landmarks` is the weights' landmark model, if the caller has loaded it already."""
+
     def __init__(
         self,
         weights: Weights,
@@ -48,6 +50,7 @@ class Finder:
         min_score: float | None = None,
         any_roll: bool = False,
         calibration: Calibration | None = None,
+        landmarks: Model | None = None,
     ) -> None:
         self.calibration = calibration or weights.calibration
         self.min_score = self.calibration.min_score if min_score is None else min_score
@@ -56,7 +59,9 @@ class Finder:
         self._verifier = Verifier(weights.verifier, threads)
         self._follower = Model(weights.follower, threads)
         self._is_whole = not weights.refiner.exists()
-        self._refiner = Model(weights.landmarks, threads) if self._is_whole else self._follower
+        self._refiner = self._follower
+        if self._is_whole:
+            self._refiner = landmarks or Model(weights.landmarks, threads)
 
     def find(self, image: Picture, tiles: Sequence[Tile] | None = None) -> list[Detection]:
         """Every face in a uint8 picture, or in some tiles of it, the surest first."""
@@ -114,8 +119,7 @@ class Finder:
 
     def follow(self, image: Picture, rois: Sequence[Roi], mirrored: bool) -> list[Detection]:
         """One pass of the refiner on each ROI, which must be about right already."""
-        faces = self._follower.locate(image, rois, (mirrored,))
-        return [Detection(face, self._follower.roi_of(face)) for face in faces]
+        return _fit(self._follower, image, rois, (mirrored,))
 
     def rescore(self, image: Picture, fits: Sequence[Detection]) -> list[float]:
         """The probability that each followed fit is a face, by all three networks."""
@@ -133,7 +137,7 @@ class Finder:
 
         A whole landmark model does all that within itself, and goes again only if it moved far.
         """
-        fits, is_whole = self._fit(image, rois, (False,)), self._is_whole
+        fits, is_whole = _fit(self._refiner, image, rois, (False,)), self._is_whole
         likely = [
             index
             for index, (face, roi) in enumerate(fits)
@@ -141,16 +145,10 @@ class Finder:
             and (not is_whole or roi.gap_to(rois[index]) > _ALIGNER_REACH)
         ]
         mirrored = (False,) if is_whole else (False, True)
-        again = self._fit(image, [fits[index].roi for index in likely], mirrored)
+        again = _fit(self._refiner, image, [fits[index].roi for index in likely], mirrored)
         for index, fit in zip(likely, again, strict=True):
             fits[index] = fit
         return fits
-
-    def _fit(
-        self, image: Picture, rois: Sequence[Roi], mirrored: Sequence[bool]
-    ) -> list[Detection]:
-        faces = self._refiner.locate(image, rois, mirrored)
-        return [Detection(face, self._refiner.roi_of(face)) for face in faces]
 
     def _logit(self, candidate: Candidate) -> float:
         weights = self.calibration
@@ -161,6 +159,12 @@ class Finder:
             + weights.size_weight * candidate.log_side
             + weights.bias
         )
+
+
+def _fit(
+    model: Model, image: Picture, rois: Sequence[Roi], mirrored: Sequence[bool]
+) -> list[Detection]:
+    return [Detection(face, model.roi_of(face)) for face in model.locate(image, rois, mirrored)]
 
 
 def _probability(logit: float) -> float:
