@@ -23,6 +23,7 @@ from edge_shape.runtime.roi import Roi
 from edge_shape.shapes import ibug
 from edge_shape.shapes.measures import eye_distance, percent_of_eye_distance
 from edge_shape.sources.pictures import read_picture
+from export.yunet import YuNet
 
 _ROOM, _MIDDLE, _FACE_WIDTH = (160, 120), np.array([80, 60]), 23
 _LIGHTS = {
@@ -170,14 +171,8 @@ class Field:
 
 
 def yunet(path: str) -> Detect:
-    network = cv2.FaceDetectorYN.create(path, "", _ROOM, score_threshold=0.6)
-
-    def detect(image: Array) -> Array:
-        network.setInputSize(image.shape[1::-1])
-        found = network.detect(image)[1]
-        return np.empty((0, 4)) if found is None else found[:, :4]
-
-    return detect
+    network = YuNet(Path(path), min_score=0.6)
+    return lambda image: network(image)[:, :4]
 
 
 def main() -> None:

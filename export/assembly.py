@@ -20,10 +20,11 @@ from edge_shape.training.linear_map import LinearMap
 from edge_shape.training.normaliser import Patch, add_affine, add_crop, add_lighting
 from edge_shape.training.reader import Reader
 from edge_shape.training.shape_modes import ShapeModes
-from export.examples import TARGET, FaceSampler, Jitter, Window, mirror
+from export.examples import FaceSampler, Jitter, Window
 from export.layers import as_array
 from export.networks import Estimate, FaceNetwork, RefinerNetwork, split
 from export.quantising import quantised
+from export.targets import TARGET, mirror
 from export.training import fixed_examples
 
 log = logging.getLogger(__name__)
@@ -54,9 +55,7 @@ class Frozen:
         self.window = window = network.window
         graph = Graph()
         maps = add_lighting(graph, graph.input("crops", [BATCH, 3, window.size, window.size]), 3)
-        for layer in network.layers:
-            maps = layer.add_to(graph, maps)  # type: ignore[operator]
-        graph.name(graph.add("Flatten", maps), "features")
+        graph.name(graph.add("Flatten", network.layers.add_to(graph, maps)), "features")
         crops = _planes(fixed_examples(faces, window, _RANGE_SAMPLES)[0]).astype(np.float32)
         width = network.head.in_features
         self._model = quantised(graph.model({"features": [BATCH, width]}), [{"crops": crops}])
@@ -108,18 +107,16 @@ class Assembler:
         self._refiner, self._faces, self._held_out = refiner, faces, held_out
         self._info, self._count, self._coverage = info, count, coverage
 
-    def landmarks(self) -> Run:
-        """From a box: one pass of the refiner aligns, and two read that crop and its mirror."""
+    def landmarks(self, verifier: Frozen) -> Run:
+        """From a box: the verifier aligns, and the refiner reads that crop and its mirror."""
         patches, targets = fixed_examples(self._faces, BOX_WINDOW, self._count)
         patches, truth = _planes(patches), targets["points"]
         graph = Graph()
         patch = _add_patch(graph, BOX_WINDOW)
-        crops = add_crop(
-            graph, patch, None, RefinerNetwork.window.size, RefinerNetwork.window.extent
-        )
-        graph.name(self._refiner.add_features(graph, crops), "features")
+        crops = add_crop(graph, patch, None, verifier.window.size, verifier.window.extent)
+        graph.name(verifier.add_features(graph, crops), "features")
         reader = Reader(graph.model({"features": [BATCH, "features"]}))
-        head = self._refiner.head("points")
+        head = verifier.head("points")
         aligner = _kernel_stage(reader, head, patches, None, truth, ALIGNER_MODES, ALIGNER_CENTRES)
         return self._run([aligner], BOX_WINDOW, patches, aligner.predict(patches), truth)
 

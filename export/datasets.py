@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import cv2
 import numpy as np
 from scipy.io import loadmat
 
@@ -13,11 +14,15 @@ from edge_shape.datasets.reading import read_points
 from edge_shape.datasets.sample import Sample
 from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import Array, box_around
+from edge_shape.runtime.patches import to_grey
+from edge_shape.runtime.picture import to_bgr
 from edge_shape.runtime.roi import Roi, nms
 from edge_shape.shapes import ibug
 from edge_shape.sources.pictures import read_picture
+from edge_shape.training.augmentation import shrink
 from export.mediapipe import BlazeFace
 from export.scenes import CLEAR, UNCLEAR, UNKNOWN, LabelledScene, boxes_of
+from export.yunet import YuNet
 
 _UNLABELLED = np.full((ibug.POINT_COUNT, 2), np.nan)
 _FAIRFACE_BOX = 24, 40, 176, 176
@@ -25,6 +30,7 @@ _FAIRFACE_BOX = 24, 40, 176, 176
 _OPEN_COCO_LICENCES = 4, 7, 8
 """CC BY, no known restrictions, and works of the US government."""
 _LAST_ANIMAL_CLASS = 398
+_PET_SIDE, _TRIMAP_BACKGROUND = 256, 2
 _SURE_SCORE = 0.7
 """Of what BlazeFace scores from 0.5 to this, about a third is no face."""
 _SMALLEST_SHAPE = 20
@@ -84,11 +90,7 @@ def wider(folder: Path) -> Iterator[LabelledScene]:
     for path in pictures_in(folder, "WIDER_train/images/*/*.jpg"):
         boxes, blur, occlusion, invalid = rows[path.stem]
         kinds = np.where(invalid, UNKNOWN, np.where((blur > 1) | (occlusion > 1), UNCLEAR, CLEAR))
-        # Its boxes run from the hairline, and ours from the brows.
-        sides = np.sqrt(boxes[:, 2:].astype(float).prod(1).clip(1)) / 1.1
-        x, y = (boxes[:, :2] + boxes[:, 2:] / 2 - 0.5).T
-        faces = np.column_stack([x, y + 0.1 * sides, sides, kinds])
-        yield LabelledScene(path.name, read_picture(path), faces)
+        yield LabelledScene(path.name, read_picture(path), _from_hairline(boxes, kinds))
 
 
 def houses(folder: Path) -> Iterator[LabelledScene]:
@@ -98,15 +100,9 @@ def houses(folder: Path) -> Iterator[LabelledScene]:
 
 def coco(folder: Path) -> Iterator[LabelledScene]:
     """Faces are model-labelled, on the picture and on an enlargement of each person's head."""
-    labels = json.loads((folder / "annotations/person_keypoints_val2017.json").read_text())
-    people, detector = defaultdict(list), BlazeFace()
-    for person in labels["annotations"]:
-        people[person["image_id"]].append(person["bbox"])
-    for picture in labels["images"]:
-        if picture["license"] not in _OPEN_COCO_LICENCES or not people[picture["id"]]:
-            continue
-        image = read_picture(folder / "val2017" / picture["file_name"])
-        x, y, width, height = np.transpose(people[picture["id"]])
+    detector = BlazeFace()
+    for name, image, people in _coco_people(folder, is_open=True):
+        x, y, width, height = people.T
         sides = np.maximum(width, 0.5 * height)
         tops = np.column_stack([x + width / 2, y + 0.3 * np.minimum(sides, height), sides])
         windows = [Roi(complex(x, y), 1.3 * side) for x, y, side in tops]
@@ -115,7 +111,30 @@ def coco(folder: Path) -> Iterator[LabelledScene]:
         offsets = np.abs(faces[:, :2] - tops[:, None, :2]).max(2)
         faceless = tops[~(offsets < 0.35 * sides[:, None]).any(1)]
         unknown = np.column_stack([faceless * (1, 1, 0.7), np.full(len(faceless), UNKNOWN)])
-        yield LabelledScene(picture["file_name"], image, np.vstack([faces, unknown]))
+        yield LabelledScene(name, image, np.vstack([faces, unknown]))
+
+
+def other_coco(folder: Path, yunet: YuNet) -> Iterator[LabelledScene]:
+    """Faces are model-labelled. One that is on nobody may be a statue's, or a dog's."""
+    for name, image, people in _coco_people(folder, is_open=False):
+        found = yunet(cv2.resize(image, None, None, 1.5, 1.5)) / (1.5, 1.5, 1.5, 1.5, 1)
+        offsets = (found[:, :2] + found[:, 2:4] / 2)[:, None] - people[:, :2]
+        is_on_someone = np.any(((offsets > 0) & (offsets < people[:, 2:])).all(2), axis=1)
+        kinds = np.where(is_on_someone & (found[:, 4] > _SURE_SCORE), CLEAR, UNKNOWN)
+        yield LabelledScene(name, image, _from_hairline(found[:, :4], kinds))
+
+
+def pets(folder: Path, yunet: YuNet) -> Iterator[LabelledScene]:
+    """Every third picture, shrunk. What YuNet finds off the animal may be its owner."""
+    for path in pictures_in(folder, "images/*.jpg")[::3]:
+        image = read_picture(path)
+        trimap = read_picture(folder / "annotations/trimaps" / f"{path.stem}.png")
+        image = shrink(to_bgr(image), _PET_SIDE / max(image.shape))[0]
+        is_background = to_grey(cv2.resize(trimap, image.shape[1::-1])) == _TRIMAP_BACKGROUND
+        boxes = yunet(image)[:, :4]
+        x, y = (boxes[:, :2] + boxes[:, 2:] / 2).clip(0, np.array(image.shape[1::-1]) - 1).T
+        boxes = boxes[is_background[y.astype(int), x.astype(int)]]
+        yield LabelledScene(path.name, image, _from_hairline(boxes, np.full(len(boxes), UNKNOWN)))
 
 
 def nips(folder: Path) -> Iterator[LabelledScene]:
@@ -128,6 +147,25 @@ def nips(folder: Path) -> Iterator[LabelledScene]:
             if int(row["TrueLabel"]) <= _LAST_ANIMAL_CLASS:
                 faces = faces[faces[:, 3] == CLEAR] * (1, 1, 1, UNKNOWN)
             yield LabelledScene(row["ImageId"], image, faces)
+
+
+def _coco_people(folder: Path, is_open: bool) -> Iterator[tuple[str, Array, Array]]:
+    """The name, the picture and the boxes round its people, of the open pictures or the rest."""
+    labels = json.loads((folder / "annotations/person_keypoints_val2017.json").read_text())
+    people = defaultdict(list)
+    for person in labels["annotations"]:
+        people[person["image_id"]].append(person["bbox"])
+    for picture in labels["images"]:
+        name, boxes = picture["file_name"], people[picture["id"]]
+        if boxes and (picture["license"] in _OPEN_COCO_LICENCES) == is_open:
+            yield name, to_bgr(read_picture(folder / "val2017" / name)), np.array(boxes)
+
+
+def _from_hairline(boxes: Array, kinds: Array) -> Array:
+    """`LabelledScene.faces` for WIDER's boxes, which run from the hairline and not the brows."""
+    sides = np.sqrt(boxes[:, 2:].astype(float).prod(1).clip(1)) / 1.1
+    x, y = (boxes[:, :2] + boxes[:, 2:] / 2 - 0.5).T
+    return np.column_stack([x, y + 0.1 * sides, sides, kinds])
 
 
 def _detected(detector: BlazeFace, image: Array, windows: list[Roi]) -> Array:

@@ -16,16 +16,19 @@ from edge_shape.runtime.roi import Roi
 from edge_shape.training.graph import Graph
 from export.examples import FaceSampler, degrade
 from export.faces import SIDE, SIZE
-from export.layers import FAST_FLOAT, Convolution, as_array, as_tensor, channels_first
+from export.layers import FAST_FLOAT, Convolution, Layers, as_array, as_tensor
 from export.optimise import optimise
 from export.painting import cover, ellipse, paint, texture
+from export.pool import Example, Pool
 from export.quantising import quantised
 from export.scenes import CLEAR, UNCLEAR, UNKNOWN, LabelledScene, SceneGroups
 
 _SIDES = 8.5, 36.0
 """The faces that one level must find. Most faces get a chance on two levels."""
 _LEAST_PASTED = 9.5
-_CROP, _BATCH, _FRESH, _POOL = 112, 32, 8, 8000
+_CROWDING = 0.7
+"""Faces in a crowd are alike, so a crowd counts for this power of its size."""
+_CROP, _BATCH, _REUSE = 112, 256, 20
 _GRID = _CROP // STRIDE
 _CELLS = np.indices((_GRID, _GRID)).reshape(2, -1).T[:, ::-1] * STRIDE + (STRIDE - 1) / 2
 _MID_GREY, _CONTRAST = 128, 64
@@ -36,30 +39,26 @@ class DetectorNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.fine = nn.ModuleList(
-            [
-                Convolution(3, 24, kernel=6, stride=4),
-                Convolution(24, 32, stride=2),
-                Convolution(32, 32),
-            ]
+        self.fine = Layers(
+            Convolution(3, 24, kernel=6, stride=4),
+            Convolution(24, 32, stride=2),
+            Convolution(32, 32),
         )
         # At half the resolution a wide view is cheap, and it takes that to know a head in profile.
-        self.coarse = nn.ModuleList(
-            [Convolution(32, 48, stride=2), Convolution(48, 48), Convolution(48, 32, kernel=1)]
+        self.coarse = Layers(
+            Convolution(32, 48, stride=2), Convolution(48, 48), Convolution(48, 32, kernel=1)
         )
-        self.both = Convolution(32, 32)
+        self.both = Layers(Convolution(32, 32))
         self.head = nn.Conv2d(32, 4, 1)
         nn.init.normal_(self.head.weight, std=0.01)
         self.head.state_dict()["bias"][0] = -3
 
-    def forward(self, pictures: Array) -> Tensor:
+    def forward(self, pictures: Tensor) -> Tensor:
         """BGR uint8 (batch, height, width, 3) to (batch, rows, columns, 4)."""
-        fine = channels_first(pictures).to(FAST_FLOAT).sub_(_MID_GREY).div_(_CONTRAST)
-        for layer in self.fine:
-            coarse = fine = layer(fine)
-        for layer in self.coarse:
-            coarse = layer(coarse)
-        maps = self.both(fine + functional.interpolate(coarse, scale_factor=2))
+        fine = self.fine(
+            pictures.permute(0, 3, 1, 2).to(FAST_FLOAT).sub_(_MID_GREY).div_(_CONTRAST)
+        )
+        maps = self.both(fine + functional.interpolate(self.coarse(fine), scale_factor=2))
         features = maps.permute(0, 2, 3, 1).float()
         return functional.linear(features, self.head.weight.flatten(1), self.head.bias)
 
@@ -67,11 +66,8 @@ class DetectorNetwork(nn.Module):
         """From uint8 (1, height, width, 3) to (1, rows, columns, 4)."""
         planes = graph.add("Transpose", picture, perm=[0, 3, 1, 2])
         scale = graph.constant(1 / _CONTRAST), graph.constant(_MID_GREY, np.uint8)
-        fine = graph.add("DequantizeLinear", planes, *scale)
-        for layer in self.fine:
-            coarse = fine = layer.add_to(graph, fine)  # type: ignore[operator]
-        for layer in self.coarse:
-            coarse = layer.add_to(graph, coarse)  # type: ignore[operator]
+        fine = self.fine.add_to(graph, graph.add("DequantizeLinear", planes, *scale))
+        coarse = self.coarse.add_to(graph, fine)
         doubled = graph.add("Resize", coarse, "", [1.0, 1, 2, 2], mode="nearest")
         maps = self.both.add_to(graph, graph.add("Add", fine, doubled))
         cells = graph.add("Conv", maps, *map(as_array, self.head.parameters()))
@@ -99,36 +95,26 @@ def train_detector(
     pasted_share: float,
 ) -> None:
     """`scenes` are groups with their shares. So many of the crops also get `faces` pasted in."""
-    rng, crops = np.random.default_rng(), _Crops(scenes, faces, pasted_share)
-    images = np.empty((_POOL, _CROP, _CROP, 3), np.uint8)
-    targets = np.empty((_POOL, _GRID, _GRID, 5), np.float32)
-    views: dict[int, tuple[LabelledScene, Array]] = {}
-    made = 0
+    pool = Pool(_Crops(scenes, faces, pasted_share).example, _BATCH, _REUSE)
+    mirror = as_tensor(np.array([1, -1, 1, 1, 1], np.float32))
 
     def batch_loss() -> Tensor:
-        nonlocal made
-        for _ in range(_BATCH if made < 10 * _BATCH else _FRESH):
-            row, made = made % _POOL, made + 1
-            views[row] = crops.view(rng)
-            images[row], targets[row] = crops.render(*views[row], rng)
-        rows = rng.integers(len(views), size=_BATCH)
-        pixels, wanted = images[rows], targets[rows]
-        lines = pixels[: _BATCH // 2].reshape(-1, _CROP, 3)
-        cv2.flip(lines, 1, lines)
-        wanted[: _BATCH // 2] = wanted[: _BATCH // 2, :, ::-1] * (1, -1, 1, 1, 1)
-        answers, truth = network(pixels).flatten(1, 2), as_tensor(wanted).flatten(1, 2)
+        (pixels, wanted), half = pool.draw(), _BATCH // 2
+        pixels[:half], wanted[:half] = pixels[:half].flip(2), wanted[:half].flip(2) * mirror
+        answers, truth = network(pixels).flatten(1, 2), wanted.flatten(1, 2)
         logits, labels = answers[..., 0], truth[..., 0]
-        hardest = int(logits.detach().masked_fill(labels != 0, -99).amax(1).argmax())
-        crops.hard_negatives.append(views[rows[hardest]])
+        pool.prioritise(logits.masked_fill(labels != 0, -99).amax(1).sigmoid().clamp(0.15, 0.5))
         is_face = (labels == 1).float()
         entropy = functional.binary_cross_entropy_with_logits(logits, is_face, reduction="none")
         focal = entropy * (logits.sigmoid() - is_face).abs() * (labels >= 0)
         misses = (answers[..., 1:] - truth[..., 1:4]).abs()
         box_loss: Tensor = ((misses.sum(2) + misses[..., 2]) * truth[..., 4]).sum()
-        loss: Tensor = (focal.sum() + 0.3 * box_loss) / 100
+        loss: Tensor = (focal.sum() + 0.3 * box_loss) / _BATCH
         return loss
 
-    optimise(network, batch_loss, folder, steps=steps, rate=5e-3, head_rate=2e-3, decay=0.02)
+    optimise(
+        network, batch_loss, [pool], folder, steps=steps, rate=5e-3, head_rate=2e-3, decay=0.02
+    )
 
 
 class _Crops:
@@ -142,32 +128,33 @@ class _Crops:
         self._groups = [[each for each in scenes if not each.is_held_out] for _, scenes in groups]
         self._shares = np.cumsum([share for share, _ in groups])
         self._peopled = [
-            [each for each in scenes if len(_learnable(each))] for scenes in self._groups
+            np.cumsum([len(_learnable(each)) ** _CROWDING for each in scenes])
+            for scenes in self._groups
         ]
-        self.hard_negatives: list[tuple[LabelledScene, Array]] = []
 
-    def view(self, rng: Generator) -> tuple[LabelledScene, Array]:
+    def example(self, rng: Generator) -> Example:
+        return self._render(*self._view(rng), rng)
+
+    def _view(self, rng: Generator) -> tuple[LabelledScene, Array]:
         """A scene, and the affine that sends a crop's centred pixels into it."""
         kind, group = rng.random(), self._shares.searchsorted(rng.random() * self._shares[-1])
-        if kind < 0.2 and self.hard_negatives:
-            return self.hard_negatives[-1 - rng.integers(min(len(self.hard_negatives), 8000))]
-        if kind < 1 - 0.6 * self._pasted_share and self._peopled[group]:
-            # Faces in a crowd are alike, so a crowd counts for less than its size.
-            peopled = self._peopled[group]
-            pair = [peopled[index] for index in rng.integers(len(peopled), size=2)]
-            scene = max(pair, key=lambda each: len(_learnable(each)))
+        peopled = self._peopled[group]
+        if kind < 0.95 - 0.7 * self._pasted_share and peopled[-1]:
+            scene = self._groups[group][peopled.searchsorted(rng.random() * peopled[-1], "right")]
             x, y, side, _ = rng.choice(_learnable(scene))
         else:
             scene = self._groups[group][rng.integers(len(self._groups[group]))]
-            x, y = rng.uniform(0, scene.image.shape[1::-1])
-            side = 14 * np.exp(rng.uniform(0, 1.3) ** 2)
+            x, y = rng.uniform(0.15, 0.85, 2) * scene.image.shape[1::-1]
+            side = 18 * np.exp(rng.uniform(0, 1.25) ** 2)
         scale = max(side / np.exp(rng.uniform(*np.log(_SIDES))), 0.8)
-        centre = complex(x, y) + scale * _CROP * complex(*rng.uniform(-0.42, 0.42, 2))
-        affine = Roi(centre, scale * _roll(rng, 0.12)).affine
+        centre = complex(x, y) + scale * _CROP * complex(*rng.uniform(-0.38, 0.38, 2))
+        while scale > 2.4:  # OpenCV halves a picture far faster than it shrinks one otherwise.
+            scene, centre, scale = scene.resized(0.5), centre / 2, scale / 2
+        affine = Roi(centre, scale * _roll(rng, 0.13)).affine
         affine[0] *= np.exp(rng.normal(0, 0.05))
         return scene, affine
 
-    def render(self, scene: LabelledScene, affine: Array, rng: Generator) -> tuple[Array, Array]:
+    def _render(self, scene: LabelledScene, affine: Array, rng: Generator) -> tuple[Array, Array]:
         crop, faces = cut_patch(scene.image, affine, _CROP, _CROP, True), scene.faces.copy()
         faces[:, :2] = transform_points(faces[:, :2], invert(affine)) + (_CROP - 1) / 2
         faces[:, 2] /= np.hypot(*affine[1])
@@ -182,7 +169,9 @@ class _Crops:
         image, roi = face["image"], Roi.from_box(*box_around(face["points"]))
         reach = min(rng.uniform(0.7, 1.2), 0.1 + np.ptp(face["bounds"][::2]) / 2 / SIDE)
         side, x_axis = _LEAST_PASTED * (_SIDES[1] / _LEAST_PASTED) ** rng.random(), _roll(rng, 0.15)
-        if is_face and side > 16 and rng.random() < 0.1:
+        if is_face and reach < 0.8 and rng.random() < 0.4:
+            image, reach = self._faces.on_head(face, rng), rng.uniform(0.9, 1.15)
+        if is_face and side > 14 and rng.random() < 0.16:
             image = image.copy()
             cover(image, face, self._faces.backdrops, rng)
         elif not is_face and rng.random() < 0.5:
@@ -194,9 +183,11 @@ class _Crops:
         left, top = rng.integers(_CROP - 2 * half + 1, size=2)
         roi = Roi(roi.centre, roi.x_axis * x_axis)
         piece = cut_patch(image, roi, 2 * half, 2 * half / side, colour=True)
-        if side > 16 and rng.random() < 0.04:
+        if side > 14 and rng.random() < 0.035:
             cv2.convertScaleAbs(crop, crop, 0.5, rng.uniform(100, 180))
-            piece = cv2.convertScaleAbs(piece, None, rng.uniform(0.18, 0.4), 20)
+            piece = cv2.convertScaleAbs(piece, None, rng.uniform(0.15, 0.4), rng.uniform(0, 30))
+        elif side > 14 and rng.random() < 0.03:
+            piece = cv2.convertScaleAbs(piece, None, rng.uniform(1.5, 2.6))
         place = crop[top : top + 2 * half, left : left + 2 * half]
         if rng.random() < 0.5:
             blend = place.copy()

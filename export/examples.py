@@ -1,38 +1,25 @@
 """The patches that the networks train on, cut as the runtime cuts them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 
 from edge_shape.runtime.expression import PARTS, measure
 from edge_shape.runtime.geometry import Array, box_around, compose, invert, transform_points
-from edge_shape.runtime.model import MIRRORED_AXES
 from edge_shape.runtime.patches import cut_patch
 from edge_shape.runtime.roi import Roi, RoiFit
-from edge_shape.runtime.signals import MIRRORED_SIGNALS
-from edge_shape.shapes import ibug
 from edge_shape.training.augmentation import recolour, relight, roughen, shrink, surroundings
 from export.faces import SIDE, SIZE
 from export.painting import cover, ellipse, paint, texture
+from export.pool import Example
+from export.targets import TARGET, flat
 
-TARGET = np.dtype(
-    [
-        ("points", np.float32, (ibug.POINT_COUNT, 2)),
-        ("axes", np.float32, (3, 2)),
-        ("signals", np.float32, len(PARTS)),
-        ("visible", np.float32, len(PARTS)),
-        ("is_face", np.float32),
-    ]
-)
-"""Lengths are in the patch's own box sides. What is not known is NaN."""
-Example = tuple[Array, Array]
-"""A BGR patch and its target."""
-_HARSH_SHARE, _SMALLEST_IN_HARSH_LIGHT = 0.07, 18
+_HARSH_SHARE, _BACKLIT_SHARE, _COVERED_SHARE = 0.07, 0.035, 0.13
+_SMALLEST_IN_HARSH_LIGHT = 17
 _PARTS = np.array([np.resize(part, 12) for part in PARTS])
 
 
@@ -64,16 +51,18 @@ class Window:
     sides: tuple[float, float] = 9.5, 56
     """The faces are really shrunk, to a box of between so many pixels."""
     rough_share: float = 0.5
+    hardship: float = 1
+    """Multiplies the shares of faces that are covered, backlit, or in harsh light."""
 
     def jitter(self, rng: Generator) -> Jitter:
         pick = rng.random()
         return next((it for it in self.jitters if (pick := pick - it.share) < 0), self.jitters[-1])
 
     def film(self, image: Array, affine: Array, rng: Generator, is_backlit: bool = False) -> Array:
-        """The patch at an affine, through some camera, with a spare pixel for `Pool` to shift."""
+        """The patch at an affine, through some camera, with a spare pixel to be shifted by."""
         region, corner = surroundings(image, affine, 0.66 * self.extent)
         # In harsh light, nothing at all would be left of the smallest faces.
-        is_harsh = not is_backlit and rng.random() < _HARSH_SHARE
+        is_harsh = not is_backlit and rng.random() < _HARSH_SHARE * self.hardship
         least = max(self.sides[0], _SMALLEST_IN_HARSH_LIGHT * (is_backlit or is_harsh))
         side = least * (self.sides[1] / least) ** rng.random()
         region, into = shrink(region, side / np.hypot(*affine[0]))
@@ -87,19 +76,29 @@ def degrade(
 ) -> Array:
     """Other colours and light, and maybe a cheap camera. Harsh light is too much or too little."""
     image = recolour(image, rng)
-    if rng.random() < _HARSH_SHARE if is_harsh is None else is_harsh:
-        dim = rng.uniform(0.15, 0.5), 100 * rng.random() ** 3
-        gain, offset = dim if rng.random() < 0.55 else (rng.uniform(1.3, 2.5), 0)
+    if rng.random() < 2 * _HARSH_SHARE if is_harsh is None else is_harsh:
+        dim = 0.15 * 3.3 ** rng.random(), 100 * rng.random() ** 4
+        gain, offset = dim if rng.random() < 0.55 else (rng.uniform(1.5, 2.8), 0)
         image = cv2.convertScaleAbs(image, None, gain, offset)
     elif rng.random() < 0.45:
         image = relight(image, rng)
     return roughen(image, rng) if rng.random() < rough_share else image
 
 
-def no_shape(is_face: bool) -> Array:
-    target = np.full(TARGET.itemsize // 4, np.nan, np.float32).view(TARGET)[0]
-    target["is_face"] = is_face
-    return np.asarray(target)
+def _rarity(points: Array) -> Array:
+    """Shut eyes and wide mouths count for more, or a network would draw every face at rest."""
+    lids, corners, lips, height = (
+        np.linalg.norm(points[:, first] - points[:, second], axis=2).mean(1)
+        for first, second in (
+            ([37, 38, 43, 44], [41, 40, 47, 46]),
+            ([36, 42], [39, 45]),
+            ([62], [66]),
+            ([27], [8]),
+        )
+    )
+    rarity: Array = np.interp(lids / corners, (0.15, 0.22), (3, 1))
+    rarity *= np.interp(lips / height, (0.09, 0.14), (1, 2))
+    return rarity
 
 
 class FaceSampler:
@@ -122,8 +121,8 @@ class FaceSampler:
             rows = np.flatnonzero((faces["is_held_out"] == held_out) & ~np.isnan(faces["yaw"]))
             self._faces += [(faces, row) for row in rows.tolist()]
             # A blurred photo teaches less about where a point is.
-            sharpness = np.minimum(faces["side"][rows], SIDE)
-            weights.append(share * sharpness / (sharpness.sum() or 1))
+            worth = np.minimum(faces["side"][rows], SIDE) * _rarity(faces["points"][rows])
+            weights.append(share * worth / (worth.sum() or 1))
         self._shares = np.concatenate(weights, dtype=float).cumsum()
         self._fit = RoiFit(reference)
 
@@ -136,16 +135,16 @@ class FaceSampler:
         return self._fit(face["points"].copy())
 
     def staged(
-        self, face: Array, rng: Generator, is_bare: bool = False
+        self, face: Array, rng: Generator, hardship: float = 1, is_bare: bool = False
     ) -> tuple[Array, Array, bool]:
         """Its picture, maybe covered or backlit; which parts are visible; and if it is backlit."""
         image, visible = face["image"].copy(), np.ones(len(_PARTS))
         left, top, right, bottom = face["bounds"].tolist()
         is_tight = max(right - left, bottom - top) < 1.7 * SIDE
-        is_backlit = rng.random() < 0.04
+        is_backlit = rng.random() < _BACKLIT_SHARE * hardship
         if is_backlit or rng.random() < (0.5 if is_tight else 0.05):
-            image = self._on_backdrop(image, face, is_tight, is_backlit, rng)
-        if rng.random() < 0.13 and not is_bare:
+            image = self._on_backdrop(image, is_tight, is_backlit, rng)
+        if rng.random() < _COVERED_SHARE * hardship and not is_bare:
             x, y = face["points"].clip(0, SIZE - 1).round().astype(int).T
             hidden = cover(image, face, self.backdrops, rng)[y, x][_PARTS].mean(1)
             visible = (1.2 - 2 * hidden).clip(0, 1)
@@ -153,7 +152,7 @@ class FaceSampler:
 
     def example(self, window: Window, rng: Generator) -> Example:
         face = self.draw(rng)
-        image, visible, is_backlit = self.staged(face, rng)
+        image, visible, is_backlit = self.staged(face, rng, window.hardship)
         jitter = window.jitter(rng)
         start = Roi.from_box(*box_around(face["points"])) if jitter.from_box else self.roi_of(face)
         affine = jitter.of(start, rng)
@@ -165,14 +164,16 @@ class FaceSampler:
             visible,
         )
         target["signals"][1] = face["smile"]
-        return window.film(image, affine, rng, is_backlit), target
+        return window.film(image, affine, rng, is_backlit), flat(target)
 
-    def _on_backdrop(
-        self, image: Array, face: Array, is_tight: bool, is_backlit: bool, rng: Generator
-    ) -> Array:
+    def on_head(self, face: Array, rng: Generator) -> Array:
+        """A tight photo's picture, with another person's hair and shoulders."""
+        return _inset(self._head(rng), face["image"], (0.5, 0.65), rng)
+
+    def _on_backdrop(self, image: Array, is_tight: bool, is_backlit: bool, rng: Generator) -> Array:
         """A tight photo's edges would give its face's place away, so they are made to vary."""
         if is_tight and rng.random() < 0.5:
-            backdrop: Array = self._heads[rng.integers(len(self._heads))]["image"].copy()
+            backdrop = self._head(rng)
         else:
             backdrop = texture(self.backdrops, SIZE, rng)
         if is_backlit:
@@ -180,84 +181,20 @@ class FaceSampler:
                 backdrop, None, rng.uniform(0.2, 0.7), rng.uniform(90, 200)
             )
             image = cv2.convertScaleAbs(image, None, rng.uniform(0.12, 0.45), rng.uniform(0, 35))
-        # Not from the points, or the seam would tell where the jaw is.
-        reach = SIDE * (
-            rng.uniform(0.6, 0.8, (2, 2)) if is_tight else rng.uniform(0.7, 1.1, (2, 2))
-        )
-        low, high = SIZE / 2 - reach[0] - (0, 0.1 * SIDE), SIZE / 2 + reach[1]
-        if rng.random() < 0.45:
-            outline = ellipse((low + high) / 2, 0.58 * (high - low))
-        else:
-            outline = np.array([low, (high[0], low[1]), high, (low[0], high[1])])
-        paint(backdrop, outline, image, rng.choice([0.4, 1.0, 2.5]))
-        return backdrop
+        return _inset(backdrop, image, (0.6, 0.8) if is_tight else (0.7, 1.1), rng)
+
+    def _head(self, rng: Generator) -> Array:
+        image: Array = self._heads[rng.integers(len(self._heads))]["image"].copy()
+        return image
 
 
-class Pool:
-    """Recent examples, each drawn about `reuse` times, as making one costs more than learning it.
-
-    With `prioritise`, those with a high loss are drawn more often and kept for longer.
-    """
-
-    def __init__(
-        self,
-        make: Callable[[Generator], Example],
-        window: Window,
-        capacity: int,
-        rng: Generator,
-        reuse: int,
-    ) -> None:
-        self._make, self._window, self._rng, self._reuse = make, window, rng, reuse
-        self._patches = np.empty((capacity, window.size + 1, window.size + 1, 3), np.uint8)
-        self._targets, self._priorities = np.empty(capacity, TARGET), np.ones(capacity)
-        self._filled, self._drawn = 0, np.empty(0, int)
-        self._is_prioritised = False
-
-    def draw(self, count: int) -> tuple[Array, Array]:
-        """Patches (count, size, size, 3) and targets, shifted at random, and half mirrored."""
-        rng = self._rng
-        # At first there are few, so more are made.
-        self._refresh(count if self._filled < 20 * count else count // self._reuse + 1)
-        rows = rng.integers(self._filled, size=(count, 4 if self._is_prioritised else 1))
-        noise = rng.exponential(size=rows.shape)
-        self._drawn = rows[np.arange(count), (self._priorities[rows] / noise).argmax(1)]
-        return self._cut(self._drawn)
-
-    def all(self) -> tuple[Array, Array]:
-        """As `draw`, with each example once."""
-        self._refresh(len(self._targets) - self._filled)
-        return self._cut(np.arange(self._filled))
-
-    def _cut(self, rows: Array) -> tuple[Array, Array]:
-        count, size = len(rows), self._window.size
-        shifts = self._rng.integers(2, size=(count, 2))
-        windows = sliding_window_view(self._patches, (size, size, 3), (1, 2, 3))
-        patches = np.ascontiguousarray(windows[rows, shifts[:, 1], shifts[:, 0], 0])
-        targets = self._targets[rows]
-        targets["points"] -= (shifts[:, None] - 0.5) * self._window.extent / size
-        rows_of_pixels = patches[: count // 2].reshape(-1, size, 3)
-        cv2.flip(rows_of_pixels, 1, rows_of_pixels)
-        mirror(targets[: count // 2])
-        return patches, targets
-
-    def prioritise(self, priorities: Array) -> None:
-        """Those of the examples last drawn, from 0 to 1."""
-        self._priorities[self._drawn], self._is_prioritised = priorities, True
-
-    def _refresh(self, count: int) -> None:
-        for _ in range(count):
-            if self._filled < len(self._targets):
-                row, self._filled = self._filled, self._filled + 1
-            else:
-                rows = self._rng.integers(self._filled, size=3)
-                row = rows[self._priorities[rows].argmin()]
-            self._patches[row], self._targets[row] = self._make(self._rng)
-            self._priorities[row] = 1
-
-
-def mirror(targets: Array) -> None:
-    """In place."""
-    targets["points"] = targets["points"][:, ibug.MIRROR] * (-1, 1)
-    targets["axes"] *= MIRRORED_AXES
-    for name in ("signals", "visible"):
-        targets[name] = targets[name][:, MIRRORED_SIGNALS]
+def _inset(backdrop: Array, image: Array, reaches: tuple[float, float], rng: Generator) -> Array:
+    """In place. The seam does not follow the points, or it would tell where the jaw is."""
+    reach = SIDE * rng.uniform(*reaches, (2, 2))
+    low, high = SIZE / 2 - reach[0] - (0, 0.1 * SIDE), SIZE / 2 + reach[1]
+    if rng.random() < 0.45:
+        outline = ellipse((low + high) / 2, 0.58 * (high - low))
+    else:
+        outline = np.array([low, (high[0], low[1]), high, (low[0], high[1])])
+    paint(backdrop, outline, image, rng.choice([0.4, 1.0, 2.5]))
+    return backdrop

@@ -9,10 +9,10 @@ from edge_shape.runtime.patches import cut_patch
 from edge_shape.shapes import ibug
 from edge_shape.shapes.measures import mean_point_error
 from edge_shape.training.kernel import blocks
-from export.examples import TARGET, mirror
 from export.faces import MIDDLE, SIDE, yaw_of
 from export.mesh import MeshRule
 from export.networks import FaceNetwork, split
+from export.targets import TARGET, mirror
 
 _SURE_MESH_GAP, _SURE_MESH_YAW = 0.024, 48
 """On a profile the mesh stops turning at about 45 degrees, and its mirror image disagrees."""

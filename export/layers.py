@@ -16,53 +16,67 @@ _HAS_BFLOAT16 = (
 )
 FAST_FLOAT = torch.bfloat16 if _HAS_BFLOAT16 else torch.float32
 """bfloat16 doubles the speed of a processor that has it, and is far slower on any other."""
-_OPPONENTS = torch.tensor([[0.2, 0.5, 0.3], [2, -1, -1], [0, -2, 2]])
+_OPPONENTS = torch.tensor([[0.2, 0.5, 0.3], [2, -1, -1], [0, -2, 2]], device=DEVICE)
 """From BGR to luma and two differences, which are otherwise too faint to be learned soon."""
 
 
 class Convolution(nn.Conv2d):
-    """A convolution and ReLU. One that keeps its input's shape adds that input before the ReLU.
+    """A convolution, batch normalisation and ReLU, which ship as one layer.
 
-    Under Muon these shallow networks need no batch normalisation, which took a quarter of a step.
+    One that keeps its input's shape adds that input before the ReLU.
     """
 
     def __init__(
-        self, inputs: int, outputs: int, kernel: int = 3, stride: int = 1, padded: bool = True
+        self,
+        inputs: int,
+        outputs: int,
+        kernel: int = 3,
+        stride: int = 1,
+        padded: bool = True,
+        groups: int = 1,
     ) -> None:
-        super().__init__(inputs, outputs, kernel, stride, padded * (kernel - stride + 1) // 2)
+        padding = padded * (kernel - stride + 1) // 2
+        super().__init__(inputs, outputs, kernel, stride, padding, groups=groups, bias=False)
         self.is_residual = inputs == outputs and stride == 1 and padded
-        nn.init.kaiming_normal_(self.weight, a=3 if self.is_residual else 0)
-        self.shortcut: Tensor
-        # Adding the input is the same as adding one to the centre of each channel's own kernel.
-        shortcut = nn.init.dirac_(torch.empty(self.weight.shape)) * self.is_residual
-        self.register_buffer("shortcut", shortcut, persistent=False)
-
-    def kernels(self) -> Tensor:
-        if self.in_channels == 3:
-            return torch.einsum("oihw,ic->ochw", self.weight, _OPPONENTS.to(self.weight))
-        return self.weight + self.shortcut if self.is_residual else self.weight
+        self.norm = nn.BatchNorm2d(outputs, momentum=0.03)
+        nn.init.normal_(self.weight, std=0.08)
+        nn.init.constant_(self.norm.weight, 0.4 if self.is_residual else 1)
 
     def forward(self, maps: Tensor) -> Tensor:
-        assert self.bias is not None
-        kernels = self.kernels().to(maps.dtype, memory_format=torch.channels_last)
-        convolved: Tensor = self._conv_forward(maps, kernels, self.bias.to(maps.dtype))
-        return convolved.relu_()
+        kernels = self._kernels().to(maps.dtype, memory_format=torch.channels_last)
+        change: Tensor = self.norm(self._conv_forward(maps, kernels, None))
+        return (change + maps if self.is_residual else change).relu_()
 
     def add_to(self, graph: Graph, maps: str) -> str:
-        assert self.bias is not None
-        weights = as_array(self.kernels()), as_array(self.bias)
-        shape = {"strides": self.stride, "pads": [*self.padding] * 2}
+        norm = self.norm
+        assert norm.running_mean is not None
+        assert norm.running_var is not None
+        gains = norm.weight / (norm.running_var + norm.eps).sqrt()
+        kernels = self._kernels() * gains[:, None, None, None]
+        if self.is_residual:
+            # Adding the input is the same as adding one to the centre of each channel's kernel.
+            kernels = kernels + nn.init.dirac_(torch.empty_like(kernels), self.groups)
+        weights = as_array(kernels), as_array(norm.bias - gains * norm.running_mean)
+        shape = {"strides": self.stride, "pads": [*self.padding] * 2, "group": self.groups}
         return graph.add("Relu", graph.add("Conv", maps, *weights, **shape))
 
+    def _kernels(self) -> Tensor:
+        if self.in_channels == 3:
+            return torch.einsum("oihw,ic->ochw", self.weight, _OPPONENTS)
+        return self.weight
 
-def channels_first(pictures: Array) -> Tensor:
-    """uint8 (batch, height, width, 3) as a tensor (batch, 3, height, width)."""
-    return as_tensor(pictures).permute(0, 3, 1, 2)
+
+class Layers(nn.Sequential):
+    def add_to(self, graph: Graph, maps: str) -> str:
+        for layer in self:
+            assert isinstance(layer, Convolution)
+            maps = layer.add_to(graph, maps)
+        return maps
 
 
-def evenly_lit(patches: Array) -> Tensor:
+def evenly_lit(patches: Tensor) -> Tensor:
     """uint8 patches (batch, size, size, 3) as `add_lighting` leaves them, channel by channel."""
-    planes = channels_first(patches).contiguous().float()
+    planes = patches.permute(0, 3, 1, 2).contiguous().float()
     lit = functional.layer_norm(planes, planes.shape[2:], eps=1.0)
     return lit.to(FAST_FLOAT, memory_format=torch.channels_last)
 

@@ -11,7 +11,7 @@ from edge_shape.runtime.geometry import Array
 from edge_shape.shapes.ibug import POINT_COUNT
 from edge_shape.training.kernel import blocks
 from export.examples import Jitter, Window
-from export.layers import Convolution, as_array, evenly_lit
+from export.layers import Convolution, Layers, as_array, as_tensor, evenly_lit
 
 USUAL_ERROR = 0.025
 """In box sides."""
@@ -39,7 +39,7 @@ class FaceNetwork(nn.Module):
 
     def __init__(self, reference: Array, layers: list[Convolution]) -> None:
         super().__init__()
-        self.layers = nn.Sequential(*layers)
+        self.layers = Layers(*layers)
         self.head = nn.Linear(layers[-1].out_channels, sum(_WIDTHS))
         nn.init.normal_(self.head.weight, std=0.002)
         nn.init.zeros_(self.head.bias)
@@ -47,7 +47,7 @@ class FaceNetwork(nn.Module):
         self.usual = nn.Buffer(usual)
         self.units = nn.Buffer(_row(self.point_unit, 0.15, 2.5 * self.point_unit, 0.05, 0.4, 0.5))
 
-    def forward(self, patches: Array) -> Tensor:
+    def forward(self, patches: Tensor) -> Tensor:
         """The flat answers for uint8 patches (batch, size, size, 3)."""
         return self.answers(self.layers(evenly_lit(patches)))
 
@@ -57,7 +57,8 @@ class FaceNetwork(nn.Module):
 
     @torch.no_grad()
     def apply_to(self, patches: Array) -> Array:
-        return np.concatenate([as_array(self(patches[rows])) for rows in blocks(patches, 128)])
+        parts = (as_tensor(patches[rows]) for rows in blocks(patches, 128))
+        return np.concatenate([as_array(self(part)) for part in parts])
 
 
 def _row(*parts: Array | float) -> Tensor:
@@ -79,11 +80,12 @@ class VerifierNetwork(FaceNetwork):
         size=32,
         extent=2.0,
         jitters=[
-            Jitter(0.35, 0.05, 0.08, 6),
-            Jitter(0.45, 0.08, 0.14, 8, from_box=True),
-            Jitter(0.2, 0.08, 0.13, 42, from_box=True),
+            Jitter(0.25, 0.05, 0.08, 6),
+            Jitter(0.53, 0.075, 0.13, 7, from_box=True),
+            Jitter(0.22, 0.08, 0.13, 48, from_box=True),
         ],
         sides=(9.5, 44),
+        hardship=1.8,
     )
     point_unit = 0.12
 
@@ -106,9 +108,10 @@ class RefinerNetwork(FaceNetwork):
         size=40,
         extent=1.4,
         jitters=[
-            Jitter(0.72, 0.018, 0.03, 3),
-            Jitter(0.08, 0.06, 0.08, 11),
-            Jitter(0.2, 0.055, 0.09, 6, from_box=True),
+            Jitter(0.55, 0.018, 0.03, 2.5),
+            Jitter(0.3, 0.035, 0.05, 5),
+            Jitter(0.07, 0.07, 0.09, 11),
+            Jitter(0.08, 0.055, 0.08, 6, from_box=True),
         ],
         sides=(9.5, 50),
     )

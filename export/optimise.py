@@ -2,7 +2,9 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +13,11 @@ from torch import Tensor, nn
 
 from edge_shape.files import replacing
 from export.layers import DEVICE, FAST_FLOAT
+from export.pool import Pool
 
 log = logging.getLogger(__name__)
 _CHECKPOINT, _CHECKPOINT_SECONDS = "checkpoint.pt", 60
+_EAGER_STEPS = 3
 
 
 class Muon(torch.optim.Optimizer):
@@ -22,19 +26,21 @@ class Muon(torch.optim.Optimizer):
     PyTorch's own takes matrices only. Steps are scaled to AdamW's, so both share one rate.
     """
 
-    def __init__(self, weights: Iterable[Tensor], rate: float, decay: float) -> None:
+    def __init__(self, weights: Iterable[Tensor], rate: Tensor, decay: float) -> None:
         super().__init__(weights, {"lr": rate, "decay": decay})
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for weight in group["params"]:
-                velocity = self.state[weight].setdefault("velocity", torch.zeros_like(weight))
+                if not self.state[weight]:
+                    self.state[weight]["velocity"] = torch.zeros_like(weight)
+                velocity = self.state[weight]["velocity"]
                 velocity.lerp_(weight.grad, 0.07)
                 update = _orthogonalise(weight.grad.lerp(velocity, 0.93).flatten(1))
                 weight.mul_(1 - group["lr"] * group["decay"])
                 size = 0.2 * max(update.shape) ** 0.5
-                weight.add_(update.reshape(weight.shape), alpha=-group["lr"] * size)
+                weight.addcmul_(update.reshape(weight.shape), group["lr"], value=-size)
 
 
 def _orthogonalise(matrix: Tensor) -> Tensor:
@@ -52,6 +58,7 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
 def optimise(
     network: nn.Module,
     batch_loss: Callable[[], Tensor],
+    pools: Iterable[Pool],
     folder: Path,
     *,
     steps: int,
@@ -71,11 +78,14 @@ def optimise(
     others: list[Tensor] = []
     for name, weight in network.named_parameters():
         (kernels if weight.ndim > 1 and "head" not in name else others).append(weight)
+    # Rates are tensors, so that a CUDA graph sees them change.
+    rates, on_gpu = torch.zeros(2, device=DEVICE), DEVICE.type == "cuda"
+    adam = partial(torch.optim.AdamW, fused=True, capturable=on_gpu)
     optimisers = [
-        Muon(kernels, rate, decay)
+        Muon(kernels, rates[0], decay)
         if orthogonal
-        else torch.optim.AdamW(kernels, rate, weight_decay=decay, fused=True),
-        torch.optim.AdamW(others, head_rate, betas=(0.9, 0.99), weight_decay=0, fused=True),
+        else adam(kernels, rates[0], weight_decay=decay),
+        adam(others, rates[1], betas=(0.9, 0.99), weight_decay=0),
     ]
     done, checkpoint = 0, folder / _CHECKPOINT
     if checkpoint.exists():
@@ -83,27 +93,50 @@ def optimise(
         for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
             optimiser.load_state_dict(state)
         done = saved["done"]
-    saved_at, losses = time.monotonic(), []
-    network.train()
-    for step in range(done + 1, steps + 1):
-        loss = batch_loss()
+    total = torch.zeros((), device=DEVICE)
+
+    def learn() -> None:
         network.zero_grad()
+        loss = batch_loss()
         loss.backward()  # type: ignore[no-untyped-call]
-        for optimiser, peak in zip(optimisers, (rate, head_rate), strict=True):
-            optimiser.param_groups[0]["lr"] = peak * min(step / 100, 1, 1.25 * (1 - step / steps))
+        for optimiser in optimisers:
             optimiser.step()
-        losses.append(loss.item())
+        total.add_(loss.detach())
+
+    calls = _replayed(learn) if on_gpu else repeat(learn)
+    saved_at = time.monotonic()
+    network.train()
+    for step, call in zip(range(done + 1, steps + 1), calls, strict=False):
+        for pool in pools:
+            pool.refresh()
+        for optimiser, peak in zip(optimisers, (rate, head_rate), strict=True):
+            share = min(step / 100, 1, 1.25 * (1 - step / steps))
+            optimiser.param_groups[0]["lr"].fill_(peak * share)
+        call()
         if step == steps or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
             states = [optimiser.state_dict() for optimiser in optimisers]
             state = {"network": network.state_dict(), "optimisers": states, "done": step}
-            with replacing(checkpoint) as partial, partial.open("wb") as file:
+            with replacing(checkpoint) as draft, draft.open("wb") as file:
                 torch.save(state, file)
             network.eval()
-            mean_loss = sum(losses) / len(losses)
+            mean_loss = total.item() / (step - done)
             log.info("%s %d/%d loss %.4f %s", folder.name, step, steps, mean_loss, report())
             network.train()
-            saved_at, losses = time.monotonic(), []
+            saved_at, done = time.monotonic(), step
+            total.zero_()
     network.eval()
+
+
+def _replayed(learn: Callable[[], None]) -> Iterator[Callable[[], None]]:
+    """The step as a CUDA graph: its many tiny kernels take longer to launch than to run."""
+    torch.backends.cudnn.benchmark = True
+    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()  # type: ignore[no-untyped-call]
+    torch.cuda.synchronize()
+    torch.cuda.set_stream(stream)
+    yield from repeat(learn, _EAGER_STEPS)
+    with torch.cuda.graph(graph, stream=stream):
+        learn()
+    yield from repeat(graph.replay)
 
 
 def restore(network: nn.Module, folder: Path) -> dict[str, Any]:

@@ -43,17 +43,18 @@ def ellipse(centre: Array, radii: Array, radians: float = 0) -> Array:
 def cover(image: Array, face: Array, pictures: Sequence[Array], rng: Generator) -> Array:
     """Hide a part of the face, in place. Returns how much of each pixel is hidden."""
     kind, points = rng.random(), face["points"]
-    if kind < 0.3:
-        return _mask(image, face, pictures, rng)
-    if kind < 0.42:
+    if kind < 0.36:
+        hidden = _mask(image, face, pictures, rng)
+        return cv2.max(hidden, _glasses(image, face, rng)) if kind < 0.02 else hidden
+    if kind < 0.48:
         return _glasses(image, face, rng)
     centre = points[rng.integers(len(points))] + rng.normal(0, 0.15 * SIDE, 2)
     radii = SIDE * rng.uniform((0.05, 0.15), (0.28, 0.55))
-    if kind < 0.62:
+    if kind < 0.66:
         # A hand: the face's own skin, streaked like fingers.
         cheek = cv2.getRectSubPix(image, (7, 7), points[29].tolist()).mean((0, 1))
         fill, centre = _shaded(cheek, len(image), 0.18, rng), (centre + points[57]) / 2
-    elif kind < 0.74:
+    elif kind < 0.77:
         fill = np.full(3, rng.choice([10, 250])) + rng.normal(0, 15, 3)
     else:
         fill = texture(pictures, len(image), rng)
@@ -63,12 +64,15 @@ def cover(image: Array, face: Array, pictures: Sequence[Array], rng: Generator) 
 def _mask(image: Array, face: Array, pictures: Sequence[Array], rng: Generator) -> Array:
     points, (_, down, forward) = face["points"], face["axes"]
     first = rng.integers(1, 4)
-    top = points[28] + rng.uniform(-0.3, 1.6) * (points[29] - points[28])
+    top = points[28] + rng.uniform(-0.7, 1.6) * (points[29] - points[28])
     cup = [points[30] + 0.03 * forward, points[57] + rng.uniform(0.05, 0.2) * forward]
-    jaw = points[first : 17 - first] + rng.uniform(-0.02, 0.08) * down
+    jaw = points[30] + (points[first : 17 - first] - points[30]) * rng.uniform(0.88, 1.12)
+    jaw += rng.uniform(-0.02, 0.08) * down
     outline = cv2.convexHull(np.vstack([jaw, top, *cup]).astype(np.float32))[:, 0]
     colour = _MASK_COLOURS[rng.integers(4)] if rng.random() < 0.8 else rng.uniform(0, 255, 3)
-    colour = colour * min(1, cv2.mean(image[40:72, 40:72])[2] / 170) + rng.normal(0, 6, 3)
+    colour = colour * min(
+        1.05, cv2.mean(image[40:72, 40:72])[2] / rng.uniform(130, 210)
+    ) + rng.normal(0, 6, 3)
     for corner, ear in ((first, 0), (16 - first, 16)):
         ends = np.round([points[corner], points[ear] - 0.1 * forward]).astype(int).tolist()
         cv2.line(image, ends[0], ends[1], colour.tolist(), 1, cv2.LINE_AA)

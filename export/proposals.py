@@ -7,12 +7,14 @@ from numpy.random import Generator
 from edge_shape.runtime.detection.detector import Detector
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.roi import Roi
-from export.examples import Example, FaceSampler, Window, degrade, no_shape
+from export.examples import FaceSampler, Window, degrade
 from export.faces import MIDDLE, SIDE, SIZE
 from export.mediapipe import BlazeFace
 from export.networks import RefinerNetwork
 from export.painting import texture
+from export.pool import Example
 from export.scenes import CLEAR, UNCLEAR, UNKNOWN, LabelledScene, SceneGroups
+from export.targets import no_shape
 
 _PROPOSAL = np.dtype(
     [("scene", int), ("centre", complex), ("x_axis", complex), ("logit", float), ("is_face", bool)]
@@ -64,7 +66,11 @@ def judge(scene: LabelledScene, roi: Roi) -> bool | None:
     is_inside = (
         (np.abs(x + 1j * y - roi.centre) < sides / 2) & (kinds == UNKNOWN) & (side > sides / 8)
     )
-    return None if (overlaps > 0.14).any() or is_inside.any() else False
+    return (
+        None
+        if (overlaps > np.where(kinds == CLEAR, 0.25, 0.14)).any() or is_inside.any()
+        else False
+    )
 
 
 class ProposalSampler:
@@ -87,35 +93,36 @@ class ProposalSampler:
         # The refiner only ever sees faces that the verifier has aligned.
         is_face = not is_aligned and kind > 0.72
         mined, weights = self._lots[is_face]
-        if kind < 0.2 or not len(mined):
-            image, roi = self._made_up(kind / 0.2, is_aligned, rng)
+        if kind < 0.24 or not len(mined):
+            image, roi = self._made_up(kind / 0.24, window, rng)
             return window.film(image, window.jitters[0].of(roi, rng), rng), no_shape(False)
         index, centre, x_axis, _, _ = mined[weights.searchsorted(rng.random() * weights[-1])].item()
         roll = np.exp(1j * rng.normal(0, 0.5 if rng.random() < 0.15 else 0.05))
         affine = window.jitters[0].of(Roi(centre, x_axis * roll), rng)
         return window.film(self._scenes[index].image, affine, rng), no_shape(is_face)
 
-    def _made_up(self, kind: float, is_aligned: bool, rng: Generator) -> tuple[Array, Roi]:
+    def _made_up(self, kind: float, window: Window, rng: Generator) -> tuple[Array, Roi]:
         """What is no face, or no face as it is cut, and yet is staged just as the faces are."""
-        face = self._faces.draw(rng).copy()
+        face, is_aligned = self._faces.draw(rng).copy(), window is RefinerNetwork.window
         centre, x_axis = self._faces.roi_of(face)
-        if kind < 0.33:
+        if kind < 0.3:
             x_axis *= np.exp(
-                1j * np.radians(rng.uniform(55 if is_aligned else 115, 180)) * rng.choice([-1, 1])
+                1j * np.radians(rng.uniform(50 if is_aligned else 125, 180)) * rng.choice([-1, 1])
             )
-        elif kind < 0.5:
+        elif kind < 0.44:
             # An eye, an ear or a collar.
             centre += x_axis * complex(*rng.normal(0, 0.45, 2))
             x_axis *= rng.uniform(0.15, 0.36)
-        elif kind < 0.6:
-            centre += (
-                x_axis
-                * rng.uniform(0.6 if is_aligned else 0.85, 1.2)
-                * np.exp(2j * np.pi * rng.random())
-            )
-        elif kind < 0.63:
+        elif kind < 0.68:
+            # An ear and its hair can pass for a profile.
+            way = np.exp(1j * rng.normal(0, 0.8)) * rng.choice([-1, 1])
+            centre += x_axis * way * rng.uniform(0.5 if is_aligned else 0.62, 1)
+            x_axis *= rng.uniform(0.55, 1.1)
+        elif kind < 0.7:
             return np.full((SIZE, SIZE, 3), 255 * rng.random() ** 2, np.uint8), MIDDLE
         else:
             face["image"], x_axis = texture(self._faces.backdrops, SIZE, rng), SIDE
-            return self._faces.staged(face, rng, is_bare=True)[0], Roi(centre, x_axis)
-        return self._faces.staged(face, rng)[0], Roi(centre, x_axis)
+            return self._faces.staged(face, rng, window.hardship, is_bare=True)[0], Roi(
+                centre, x_axis
+            )
+        return self._faces.staged(face, rng, window.hardship)[0], Roi(centre, x_axis)

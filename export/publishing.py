@@ -75,7 +75,7 @@ def _write(recipe: Recipe, folder: Path) -> None:
     }.items():
         model.metadata_props.add(key="terms", value=terms)
         path.write_bytes(seal(model.SerializeToString()))
-    export_run(assembler.landmarks(), weights.landmarks)
+    export_run(assembler.landmarks(verifier), weights.landmarks)
     export_run(assembler.refiner(), weights.refiner)
 
     held_out = recipe.sampler(recipe.faces_to_find(), held_out=True)

@@ -59,6 +59,8 @@ def quantised(model: onnx.ModelProto, feeds: Iterable[dict[str, Array]]) -> onnx
         reader.input[0] = to_floats.input[0]
         result.graph.node.remove(to_floats)
         result.graph.node.remove(to_bytes)
+        for each in [it for it in result.graph.initializer if it.name in to_floats.input]:
+            result.graph.initializer.remove(each)
     # It lists every domain that onnxruntime knows.
     used = {node.domain for node in result.graph.node}
     imports = [each for each in result.opset_import if each.domain in used]

@@ -1,7 +1,7 @@
 """Every step from the sets to the networks of the open weights, and on to the research ones."""
 
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import TypeVar
@@ -27,6 +27,7 @@ from export.smiles import smiles
 from export.steps import Steps, kept
 from export.teachers import ProfileTeacher, ResNetTeacher
 from export.training import train_face_network
+from export.yunet import YuNet
 
 Network = TypeVar("Network", bound=torch.nn.Module)
 
@@ -71,18 +72,16 @@ class Recipe(Steps):
 
         return self._trained("detector", DetectorNetwork(), train)
 
-    def proposals(self, by: "Recipe") -> ProposalSampler:
-        """What one recipe's detector proposes in this one's scenes."""
+    def proposals(self) -> ProposalSampler:
+        """What the detector proposes in the scenes."""
 
         def save(folder: Path) -> None:
-            model = detector_file(by.detector(), self.scenes())
+            model = detector_file(self.detector(), self.scenes())
             (folder / "detector.onnx").write_bytes(seal(model.SerializeToString()))
             detector, passes = Detector(folder / "detector.onnx"), self.count(self.mining_passes)
             np.save(folder / "array.npy", mine(detector, self.scenes(), passes, not self.is_open))
 
-        mined = np.load(
-            self.folder_of(f"{type(self).__name__}.proposals_by_{by.name}", save) / "array.npy"
-        )
+        mined = np.load(self.folder_of(f"{type(self).__name__}.proposals", save) / "array.npy")
         return ProposalSampler(mined, self.scenes(), self.sampler(self.faces_to_find()))
 
     def verifier(self) -> VerifierNetwork:
@@ -93,11 +92,12 @@ class Recipe(Steps):
                 self.sampler(self.faces()[:1], held_out=True),
                 folder,
                 steps=self.count(self.verifier_steps),
-                batch=96,
-                rate=8e-3,
-                proposals=self.proposals(self).example,
-                proposal_batch=160,
-                score_weight=10,
+                batch=448,
+                reuse=20,
+                rate=6e-3,
+                proposals=self.proposals().example,
+                proposal_batch=576,
+                score_weight=8,
             )
 
         return self._trained("verifier", VerifierNetwork(self.open.reference()), train)
@@ -110,33 +110,33 @@ class Recipe(Steps):
                 self.sampler(self.faces()[:1], held_out=True),
                 folder,
                 steps=self.count(self.refiner_steps),
-                batch=232,
-                rate=6e-3,
-                # These are at hand sooner, so that this can train beside the other networks.
-                proposals=self.proposals(self.open).example,
-                proposal_batch=24,
+                batch=896,
+                reuse=30,
+                rate=5e-3,
+                proposals=self.proposals().example,
+                proposal_batch=128,
                 score_weight=0.5,
             )
 
         return self._trained("refiner", RefinerNetwork(self.open.reference()), train)
 
+    def _kept_scenes(
+        self, name: str, read: Callable[[], Iterable[LabelledScene]]
+    ) -> list[LabelledScene]:
+        step = f"{type(self).__name__}.{name}"
+        return load_scenes(self.folder_of(step, lambda folder: save_scenes(read(), folder)))
+
     def _trained(
         self, name: str, network: Network, train: Callable[[Network, Path], None]
     ) -> Network:
-        """The open networks start from random weights, and the research ones from those."""
-
-        def make(folder: Path) -> None:
-            if not self.is_open and type(start := getattr(self.open, name)()) is type(network):
-                network.load_state_dict(start.state_dict())
-            train(network, folder)
-
-        restore(network, self.folder_of(f"{type(self).__name__}.{name}", make))
+        """Nothing starts from another step's weights."""
+        restore(network, self.folder_of(f"{type(self).__name__}.{name}", partial(train, network)))
         return network
 
 
 class OpenRecipe(Recipe):
     name, is_open = "open", True
-    detector_steps, verifier_steps, refiner_steps = 15_000, 12_200, 17_200
+    detector_steps, verifier_steps, refiner_steps = 24_000, 40_000, 60_000
     mining_passes, pasted_share = 1, 0.65
     # A model's labels are nearer to what its pupil says than people's would be.
     coverage = 0.975
@@ -166,13 +166,12 @@ class OpenRecipe(Recipe):
         ]
 
     def scenes(self) -> SceneGroups:
-        def save(folder: Path) -> None:
+        def read() -> Iterable[LabelledScene]:
             self.use(sources.MEDIAPIPE)
             people, things = self.use(sources.COCO), self.use(sources.NIPS)
-            save_scenes(chain(datasets.coco(people), datasets.nips(things)), folder)
+            return chain(datasets.coco(people), datasets.nips(things))
 
-        scenes = load_scenes(self.folder_of("OpenRecipe.scenes", save))
-        return _by_suffix(scenes, {".jpg": 0.7, "": 0.3})
+        return _by_suffix(self._kept_scenes("scenes", read), {".jpg": 0.6, "": 0.4})
 
     def rule(self) -> MeshRule:
         return MeshRule(self._fronts())
@@ -188,9 +187,9 @@ class OpenRecipe(Recipe):
             real = [(0.55, self.tight_by_mesh()), (0.08, self.whole_by_mesh())]
             groups = [*real, (0.25, self.turned()), (0.12, self.expressive())]
             faces, held_out = self.sampler(groups), self.sampler(groups, held_out=True)
-            steps = self.count(5000)
+            steps = self.count(8000)
             train_face_network(
-                network, faces, held_out, folder, steps=steps, batch=48, rate=3e-3, reuse=6
+                network, faces, held_out, folder, steps=steps, batch=256, rate=3e-3, reuse=10
             )
 
         return self._trained("teacher", ProfileTeacher(self.reference()), train)
@@ -260,7 +259,7 @@ class OpenRecipe(Recipe):
 
 class ResearchRecipe(Recipe):
     name, is_open = "research", False
-    detector_steps, verifier_steps, refiner_steps = 14_000, 9000, 20_000
+    detector_steps, verifier_steps, refiner_steps = 36_000, 50_000, 100_000
     mining_passes, pasted_share = 2, 0.25
     coverage = 0.925
 
@@ -275,7 +274,7 @@ class ResearchRecipe(Recipe):
             (0.27, self.tight_by_teacher()),
             (0.26, self.whole_by_teacher()),
             (0.05, self.open.by_teacher()),
-            (0.02, self.turned()),
+            (0.02, self.open.turned()),
             (0.08, self.expressive()),
         ]
 
@@ -289,15 +288,28 @@ class ResearchRecipe(Recipe):
         ]
 
     def scenes(self) -> SceneGroups:
-        def save(folder: Path) -> None:
+        def read() -> Iterable[LabelledScene]:
             crowds, rooms = self.use(sources.WIDER), self.use(sources.HOUSES)
-            save_scenes(chain(datasets.wider(crowds), datasets.houses(rooms)), folder)
+            return chain(datasets.wider(crowds), datasets.houses(rooms))
 
-        scenes = load_scenes(self.folder_of("ResearchRecipe.scenes", save))
-        rooms = [scene for scene in scenes if not len(scene.faces)]
-        (_, people), (_, things) = self.open.scenes()
+        def yunet() -> YuNet:
+            return YuNet(self.use(sources.YUNET) / "yunet_n_dynamic.onnx", min_score=0.3)
+
+        scenes = self._kept_scenes("scenes", read)
         crowds = [scene for scene in scenes if len(scene.faces)]
-        return [(0.82, crowds), (0.06, rooms), (0.04, people), (0.08, things)]
+        rooms = [scene for scene in scenes if not len(scene.faces)]
+        (_, few_people), (_, things) = self.open.scenes()
+        people = self._kept_scenes(
+            "people", lambda: datasets.other_coco(self.use(sources.OTHER_COCO), yunet())
+        )
+        pets = self._kept_scenes("pets", lambda: datasets.pets(self.use(sources.PETS), yunet()))
+        return [
+            (0.64, crowds),
+            (0.05, rooms),
+            (0.2, [*people, *few_people]),
+            (0.05, things),
+            (0.06, pets),
+        ]
 
     @kept
     def asymmetry(self) -> Array:
@@ -308,9 +320,9 @@ class ResearchRecipe(Recipe):
             network.load_pretrained(self.use(sources.RESNET) / "model.safetensors")
             groups = [(0.65, self.by_people()), (0.35, self.morphed())]
             faces, held_out = self.sampler(groups), self.sampler(groups[:1], held_out=True)
-            steps = self.count(5500)
+            steps = self.count(7000)
             train_face_network(
-                network, faces, held_out, folder, steps=steps, batch=24, rate=2e-3, reuse=1
+                network, faces, held_out, folder, steps=steps, batch=128, rate=2e-3, reuse=4
             )
 
         return self._trained("teacher", ResNetTeacher(self.open.reference()), train)
@@ -334,11 +346,6 @@ class ResearchRecipe(Recipe):
     def whole_by_teacher(self) -> Array:
         own = self.open.by_mesh(self.wider())
         return self._relabelled(np.concatenate([own, self.open.whole_by_mesh()]))
-
-    @kept
-    def turned(self) -> Array:
-        groups = [(0.5, self.tight_by_teacher()), (0.5, self.whole_by_teacher())]
-        return face_sets.turned(groups, self.open.rule(), self.count(5000))
 
     @kept
     def expressive(self) -> Array:

@@ -101,10 +101,31 @@ RESNET = Source(
     "https://huggingface.co/timm/resnet18.a1_in1k",
     is_open=False,
 )
-SOURCES = {
-    source.name: source
-    for source in (FAIRFACE, LONDON, PORTRAITS, COCO, NIPS, MEDIAPIPE, W300, WIDER, HOUSES, RESNET)
-}
+OTHER_COCO = Source(
+    "COCO val2017's other pictures of people",
+    "coco",
+    "Lin et al., 2014, and the photographers",
+    "Creative Commons licences that are non-commercial, share-alike or no-derivatives",
+    "https://cocodataset.org",
+    is_open=False,
+)
+PETS = Source(
+    "Oxford-IIIT Pet",
+    "pets",
+    "Parkhi et al., 2012",
+    "CC BY-SA 4.0",
+    "https://www.robots.ox.ac.uk/~vgg/data/pets",
+    is_open=False,
+)
+YUNET = Source(
+    "YuNet-n, as a teacher",
+    "yunet",
+    "Wu et al., 2023",
+    "Apache-2.0, but it learned from WIDER FACE",
+    "https://github.com/ShiqiYu/libfacedetection.train",
+    is_open=False,
+)
+SOURCES = {source.name: source for source in list(vars().values()) if isinstance(source, Source)}
 
 
 def terms_of(sources: Iterable[Source]) -> str:

@@ -13,6 +13,7 @@ from scipy.io import savemat
 from edge_shape.datasets.formats import pts
 from edge_shape.runtime.geometry import box_around, transform_points
 from edge_shape.runtime.roi import Roi
+from edge_shape.training.graph import Graph
 from export.faces import is_held_out
 
 VIEWS = "neutral_front", "smiling_front", "neutral_left_3quarter", "neutral_left_profile"
@@ -72,9 +73,12 @@ def sets(tmp_path_factory, portraits, landmarker):
     for name in pictures:
         portrait(f"coco/val2017/{name}", 160, 40)
         blotches(f"houses/{name}")
+        blotches(f"pets/images/{name}")
+        save(f"pets/annotations/trimaps/{name[:-3]}png", np.full((120, 160), 2, np.uint8))
+    portrait("coco/val2017/not open.jpg", 160, 40)
     coco = {
         "images": [{"id": name, "file_name": name, "license": 4} for name in pictures]
-        + [{"id": "NC", "file_name": "never read.jpg", "license": 2}],
+        + [{"id": "NC", "file_name": "not open.jpg", "license": 2}],
         "annotations": [{"image_id": n, "bbox": [30, 40, 100, 120]} for n in [*pictures, "NC"]],
     }
     (root / "coco/annotations").mkdir()
@@ -85,7 +89,23 @@ def sets(tmp_path_factory, portraits, landmarker):
     (root / "nips2017/images.csv").write_text(f"ImageId,TrueLabel\n{rows}")
     (root / "resnet18").mkdir()
     save_file({"conv1.weight": torch.randn(64, 3, 7, 7)}, root / "resnet18/model.safetensors")
+    (root / "yunet").mkdir()
+    (root / "yunet/yunet_n_dynamic.onnx").write_bytes(like_yunet().SerializeToString())
     return root
+
+
+def like_yunet():
+    """A network with YuNet's outputs, which sees a face in each of its brightest coarse cells."""
+    graph, outputs = Graph(), {}
+    picture = graph.input("input", [1, 3, "height", "width"])
+    for name, width in {"cls": 1, "obj": 1, "bbox": 4, "kps": 10}.items():
+        for stride in (8, 16, 32):
+            weights = np.full((width, 3, stride, stride), (stride == 32) / 3 / stride**2 / 500)
+            cells = graph.add("Conv", picture, weights, strides=[stride] * 2)
+            cells = graph.add("Transpose", cells, perm=[0, 2, 3, 1])
+            graph.name(graph.add("Reshape", cells, [1, -1, width]), f"{name}_{stride}")
+            outputs[f"{name}_{stride}"] = [1, f"cells_{stride}", width]
+    return graph.model(outputs)
 
 
 def cells(values):

@@ -1,15 +1,21 @@
+import itertools
+
 import numpy as np
+import onnxruntime
 import pytest
 import torch
 from scipy.spatial.transform import Rotation
 
 from edge_shape.runtime.expression import measure
+from edge_shape.training.graph import Graph
 from export import optimise as optimising
 from export import synthesis
 from export.assembly import Frozen
-from export.examples import TARGET, Pool, Window, mirror
+from export.layers import Convolution
 from export.networks import RefinerNetwork, split
+from export.pool import Pool
 from export.recipe import OpenRecipe
+from export.targets import TARGET, field, flat, mirror, shifted_and_mirrored
 
 
 @pytest.fixture(scope="module")
@@ -49,16 +55,41 @@ def test_blinks_and_open_mouths_show_in_the_signals(face):
     assert gaps(synthesis.open_mouth(face, rng))[0] > before[0] + 0.05
 
 
-def test_a_pools_shifts_and_mirrors_keep_a_point_on_its_pixel():
-    window, patch = Window(size=8, extent=2, jitters=[]), np.zeros((9, 9, 3), np.uint8)
-    patch[3, 6], target = 255, np.zeros((), TARGET)
-    target["points"] = 0.5, -0.25
-    patches, targets = Pool(
-        lambda _: (patch, target), window, 32, np.random.default_rng(0), 1
-    ).all()
-    pixels = np.argwhere(patches[..., 0])[:, :0:-1]
-    np.testing.assert_allclose((pixels - 3.5) / 4, targets["points"][:, 0])
+def test_shifts_and_mirrors_keep_a_point_on_its_pixel():
+    patches, target = torch.zeros(32, 9, 9, 3), np.zeros((), TARGET)
+    patches[:, 3, 6], target["points"] = 255, (0.5, -0.25)
+    patches, targets = shifted_and_mirrored(patches, torch.tensor(flat(target)).repeat(32, 1), 2)
+    pixels = np.argwhere(patches[..., 0].numpy())[:, :0:-1]
+    np.testing.assert_allclose((pixels - 3.5) / 4, field(targets, "points")[:, 0])
     assert len(np.unique(pixels, axis=0)) > 4
+
+
+def test_a_pool_keeps_each_target_with_its_picture_and_serves_it_about_as_often_as_asked():
+    numbers = itertools.count()
+
+    def make(_):
+        number = next(numbers)
+        return np.full(1, number % 256, np.uint8), np.full(1, number, np.float32)
+
+    pool, drawn = Pool(make, batch=64, reuse=8), []
+    for _ in range(800):
+        pool.refresh()
+        pictures, targets = pool.draw()
+        assert torch.equal(pictures, (targets % 256).byte())
+        drawn += targets[:, 0].long().tolist()
+    counts = np.bincount(drawn)
+    assert counts[1500:3500].mean() == pytest.approx(8, abs=4)
+
+
+@pytest.mark.parametrize("options", [{}, {"stride": 2}, {"groups": 8}, {"kernel": 1}])
+def test_a_layer_ships_as_one_convolution_that_gives_the_same(options):
+    torch.manual_seed(0)
+    layer, maps, graph = Convolution(8, 8, **options), torch.randn(4, 8, 6, 6) + 1, Graph()
+    layer(maps)
+    graph.name(layer.eval().add_to(graph, graph.input("maps", [4, 8, 6, 6])), "result")
+    model = graph.model({"result": [4, 8, "rows", "columns"]}).SerializeToString()
+    (result,) = onnxruntime.InferenceSession(model).run(None, {"maps": maps.numpy()})
+    np.testing.assert_allclose(result, layer(maps).detach(), atol=1e-5)
 
 
 def test_a_mirrored_head_is_the_mean_over_a_crop_and_its_mirror(recipe):
@@ -86,7 +117,7 @@ def test_training_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
             calls.append(1)
             return network(torch.eye(4)).square().sum()
 
-        optimising.optimise(network, loss, folder, steps=10, rate=1, head_rate=1)
+        optimising.optimise(network, loss, [], folder, steps=10, rate=1, head_rate=1)
         return network.weight, len(calls)
 
     with pytest.raises(KeyboardInterrupt):
