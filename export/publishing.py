@@ -34,8 +34,6 @@ def publish(recipe: Recipe, folder: Path) -> None:
     """Nothing in `folder` changes until the whole set has been made."""
     made = recipe.folder_of(f"{type(recipe).__name__}.files", lambda work: _write(recipe, work))
     shutil.copytree(made, folder, ignore=shutil.ignore_patterns("sources.json"), dirs_exist_ok=True)
-    # It was cut from the landmark model that has just been replaced.
-    (folder / "follower.onnx").unlink(missing_ok=True)
 
 
 def _write(recipe: Recipe, folder: Path) -> None:

@@ -70,10 +70,7 @@ class Landmarker:
     def finder(self) -> Finder | ObjectFinder | WholePictureFinder:
         if self.info.kind == "object":
             return self._object_finder
-        loaded = None if self._is_own else self.model
-        return Finder(
-            self.weights, self._threads, self._min_score, self._any_roll, landmarks=loaded
-        )
+        return Finder(self.weights, self._threads, self._min_score, self._any_roll)
 
     @property
     def files_besides_model(self) -> list[Path]:
@@ -81,9 +78,8 @@ class Landmarker:
         if self.info.kind == "object":
             return []
         weights = self.weights
-        is_guided = not (self.model.knows_faces and weights.refiner.exists())
-        guides = [weights.landmarks] if self._is_own and is_guided else []
-        return [weights.detector, weights.verifier, weights.follower, *guides]
+        guides = [] if self.model.knows_faces else [weights.landmarks]
+        return [weights.detector, weights.verifier, weights.refiner, *guides]
 
     def faces_of(self, image: Picture, detections: Sequence[Detection]) -> list[Face]:
         """What the finder saw, with this landmarker's own points."""

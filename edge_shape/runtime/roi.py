@@ -77,9 +77,7 @@ def centres_and_axes(rois: Sequence[tuple[complex, complex]]) -> Array:
     return np.fromiter(chain.from_iterable(rois), complex).reshape(-1, 2).T
 
 
-def nms(
-    rois: Sequence[tuple[complex, complex]], scores: Sequence[float], max_iou: float = _NMS_IOU
-) -> list[int]:
+def nms(rois: Sequence[tuple[complex, complex]], scores: Sequence[float]) -> list[int]:
     """Non-maximum suppression: the index of the best ROI on each face, if it scores over 0."""
     if len(rois) < 2:
         return [index for index, score in enumerate(scores) if score > 0]
@@ -87,24 +85,22 @@ def nms(
     sides = np.abs(x_axes)
     boxes = np.column_stack([centres.real - sides / 2, centres.imag - sides / 2, sides, sides])
     if len(rois) <= _FEW:
-        return [int(index) for index in cv2.dnn.NMSBoxes(boxes.tolist(), scores, 0, max_iou)]
+        return [int(index) for index in cv2.dnn.NMSBoxes(boxes.tolist(), scores, 0, _NMS_IOU)]
     kept, is_open, beside = [], np.array(scores) > 0, _strips(centres)
     for index in np.argsort(np.negative(scores), kind="stable").tolist():
         if is_open[index]:
             kept.append(index)
             near = beside(index, sides[index])
-            is_open[near] &= iou(boxes[index, None], boxes[near])[0] <= max_iou
+            is_open[near] &= iou(boxes[index, None], boxes[near])[0] <= _NMS_IOU
     return kept
 
 
-def nms_with_parts(
-    rois: Sequence[Roi], scores: Sequence[float], max_iou: float = _NMS_IOU
-) -> list[int]:
+def nms_with_parts(rois: Sequence[Roi], scores: Sequence[float]) -> list[int]:
     """As `nms`, less any small ROI inside a better one, or faint beside it.
 
     An eye or an ear can pass for a tiny face.
     """
-    kept = nms(rois, scores, max_iou)
+    kept = nms(rois, scores)
     if len(kept) < 2:
         return kept
     centres, x_axes = centres_and_axes(rois)[:, kept]

@@ -37,10 +37,6 @@ class Calibration:
     """Below this the landmark model sees no face, whatever the other two say."""
     context_margin: float = 0.8
     """Proposals this far under their threshold are kept until context has had its say."""
-    max_iou: float = 0.1
-    """Of two faces' ROIs. A network that knows profiles can see a second in an ear or hair."""
-    min_large_score: float = 0
-    """The landmark model's score that a large face needs for a track, if size has no weight."""
 
 
 @dataclass(frozen=True)
@@ -84,11 +80,6 @@ class Weights:
     def refiner(self) -> Path:
         """The last stage of `landmarks` alone, for a face that is about aligned."""
         return self.folder / "refiner.onnx"
-
-    @property
-    def follower(self) -> Path:
-        """What fits a followed face. A set with no refiner has one that needs it well aligned."""
-        return self.refiner if self.refiner.exists() else self.folder / "follower.onnx"
 
     @property
     def calibration_file(self) -> Path:

@@ -41,10 +41,7 @@ def test_it_makes_every_file_that_ships(built):
     def files(folder):
         return {path.relative_to(folder) for path in folder.rglob("*")} - {Path("README.md")}
 
-    assert files(built) ^ files(REPOSITORY / "models") <= {
-        Path("follower.onnx"),
-        Path("refiner.onnx"),
-    }
+    assert files(built) == files(REPOSITORY / "models")
 
 
 @pytest.mark.parametrize("name", ["", "open"])
@@ -60,7 +57,8 @@ def test_what_it_makes_runs(built, name, astronaut):
 def test_terms_are_those_of_the_sources_that_were_used(built):
     everything = set(sources.SOURCES.values())
     only_open = {source for source in everything if source.is_open}
-    sets = {built: everything, built / "open": only_open, REPOSITORY / "models/open": only_open}
+    sets = {built: everything, built / "open": only_open}
+    sets |= {REPOSITORY / "models": everything, REPOSITORY / "models/open": only_open}
     for folder, used in sets.items():
         assert {terms_in(path) for path in folder.glob("*.onnx")} == {sources.terms_of(used)}
         credits = (folder / "ATTRIBUTION.md").read_text()

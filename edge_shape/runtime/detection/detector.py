@@ -11,7 +11,7 @@ import numpy as np
 
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.model_file import open_network
-from edge_shape.runtime.patches import cut_patch, to_grey
+from edge_shape.runtime.patches import cut_patch
 from edge_shape.runtime.picture import Picture, resized, to_bgr
 from edge_shape.runtime.roi import Roi, nms
 
@@ -90,7 +90,6 @@ class Detector:
 
     def __init__(self, path: Path, threads: int = 1, any_roll: bool = False) -> None:
         self._session = open_network(path, threads)
-        self._is_grey = self._session.get_inputs()[0].shape[1] == 1
         self._quarter_turns = range(4 if any_roll else 1)
 
     def propose(
@@ -124,15 +123,12 @@ class Detector:
     ) -> list[Proposal]:
         """The proposals for faces of about an ROI's size and roll, in a patch of so many sides."""
         size = int(sides * USUAL_SIDE)
-        cells = self._cells(cut_patch(image, roi, size, sides, colour=not self._is_grey))
+        cells = self._cells(cut_patch(image, roi, size, sides, colour=True))
         corner = roi.centre - roi.x_axis * sides * (0.5 + 0.5j)
         return _best_of(_read(cells, corner, roi.x_axis / USUAL_SIDE, min_logit))
 
     def _cells(self, pixels: Array) -> Array:
         """(rows, columns, 4): a logit, the offset of the centre in cells, and the log side."""
-        if self._is_grey:
-            grey = to_grey(pixels)[None, None]
-            return np.asarray(self._session.run(None, {"picture": grey})[0][0].transpose(1, 2, 0))
         cells: Array = self._session.run(None, {"picture": to_bgr(pixels)[None]})[0][0]
         return cells
 

@@ -10,13 +10,13 @@ from edge_shape.runtime.detection.detector import Detector, Proposal, Tile
 from edge_shape.runtime.detection.verifier import Verifier
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.model import Model
-from edge_shape.runtime.patches import to_grey
 from edge_shape.runtime.picture import Picture
 from edge_shape.runtime.roi import Roi, nms, nms_with_parts
 from edge_shape.runtime.weights import Calibration, Weights
 
-_VERIFIER_REACH, _ALIGNER_REACH = 0.45, 0.2
+_VERIFIER_REACH, _REFINER_REACH = 0.45, 0.12
 """In sides. If a network moves an ROI further than this, it does better from the new one."""
+_BOTH_WAYS = False, True
 
 
 class Detection(NamedTuple):
@@ -41,8 +41,6 @@ class Candidate(NamedTuple):
 
 
 class Finder:
-    """`landmarks` is the weights' landmark model, if the caller has loaded it already."""
-
     def __init__(
         self,
         weights: Weights,
@@ -50,23 +48,16 @@ class Finder:
         min_score: float | None = None,
         any_roll: bool = False,
         calibration: Calibration | None = None,
-        landmarks: Model | None = None,
     ) -> None:
         self.calibration = calibration or weights.calibration
         self.min_score = self.calibration.min_score if min_score is None else min_score
         self.min_follow_score = self.calibration.min_follow_score
         self.detector = Detector(weights.detector, threads, any_roll)
         self._verifier = Verifier(weights.verifier, threads)
-        self._follower = Model(weights.follower, threads)
-        self._is_whole = not weights.refiner.exists()
-        self._refiner = self._follower
-        if self._is_whole:
-            self._refiner = landmarks or Model(weights.landmarks, threads)
+        self._refiner = Model(weights.refiner, threads)
 
     def find(self, image: Picture, tiles: Sequence[Tile] | None = None) -> list[Detection]:
         """Every face in a uint8 picture, or in some tiles of it, the surest first."""
-        if self._follower.info.channels == 1:
-            image = to_grey(image[:, :])
         return self.confirm(image, self.propose(image, tiles))
 
     def propose(self, image: Picture, tiles: Sequence[Tile] | None = None) -> list[Proposal]:
@@ -84,7 +75,7 @@ class Finder:
         ]
         found = []
         rois = [each.detection.roi for each in fitted]
-        for index in nms_with_parts(rois, margins, self.calibration.max_iou):
+        for index in nms_with_parts(rois, margins):
             face, roi = fitted[index].detection
             found.append(Detection(replace(face, score=_probability(logits[index])), roi))
         return found
@@ -119,7 +110,7 @@ class Finder:
 
     def follow(self, image: Picture, rois: Sequence[Roi], mirrored: bool) -> list[Detection]:
         """One pass of the refiner on each ROI, which must be about right already."""
-        return _fit(self._follower, image, rois, (mirrored,))
+        return self._fit(image, rois, (mirrored,))
 
     def rescore(self, image: Picture, fits: Sequence[Detection]) -> list[float]:
         """The probability that each followed fit is a face, by all three networks."""
@@ -133,22 +124,23 @@ class Finder:
         return scores
 
     def _settled(self, image: Picture, rois: Sequence[Roi]) -> list[Detection]:
-        """One pass aligns each face, and the mean of two more, one in a mirror, fits it.
-
-        A whole landmark model does all that within itself, and goes again only if it moved far.
-        """
-        fits, is_whole = _fit(self._refiner, image, rois, (False,)), self._is_whole
-        likely = [
+        """The mean of two passes, one in a mirror. A face that was far from its ROI goes again."""
+        fits = self._fit(image, rois, _BOTH_WAYS)
+        moved = [
             index
             for index, (face, roi) in enumerate(fits)
-            if face.score >= self.min_follow_score
-            and (not is_whole or roi.gap_to(rois[index]) > _ALIGNER_REACH)
+            if face.score >= self.min_follow_score and roi.distance_to(rois[index]) > _REFINER_REACH
         ]
-        mirrored = (False,) if is_whole else (False, True)
-        again = _fit(self._refiner, image, [fits[index].roi for index in likely], mirrored)
-        for index, fit in zip(likely, again, strict=True):
+        again = self._fit(image, [fits[index].roi for index in moved], _BOTH_WAYS)
+        for index, fit in zip(moved, again, strict=True):
             fits[index] = fit
         return fits
+
+    def _fit(
+        self, image: Picture, rois: Sequence[Roi], mirrored: Sequence[bool]
+    ) -> list[Detection]:
+        faces = self._refiner.locate(image, rois, mirrored)
+        return [Detection(face, self._refiner.roi_of(face)) for face in faces]
 
     def _logit(self, candidate: Candidate) -> float:
         weights = self.calibration
@@ -159,12 +151,6 @@ class Finder:
             + weights.size_weight * candidate.log_side
             + weights.bias
         )
-
-
-def _fit(
-    model: Model, image: Picture, rois: Sequence[Roi], mirrored: Sequence[bool]
-) -> list[Detection]:
-    return [Detection(face, model.roi_of(face)) for face in model.locate(image, rois, mirrored)]
 
 
 def _probability(logit: float) -> float:

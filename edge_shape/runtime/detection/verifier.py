@@ -16,15 +16,12 @@ SIZE, EXTENT = 32, 2.0
 class Verifier:
     def __init__(self, path: Path, threads: int = 1) -> None:
         self._session = open_network(path, threads)
-        self._channels = self._session.get_inputs()[0].shape[1]
 
     def __call__(self, image: Picture, rois: Sequence[Roi]) -> list[Proposal]:
         """For each ROI, that of the face in it and the logit that there is one."""
         verified = []
-        for batch, patches in cut_batches(image, rois, SIZE, EXTENT, self._channels):
+        for batch, patches in cut_batches(image, rois, SIZE, EXTENT, channels=3):
             rows = self._session.run(None, {"patches": patches})[0].tolist()
-            # A verifier that gives only a logit leaves each ROI as it is.
-            rows = [row if row[1:] else [*row, 0, 0, 1, 0] for row in rows]
             verified += [
                 Proposal(Roi(centre + x_axis * complex(x, y), x_axis * complex(cos, sin)), logit)
                 for (centre, x_axis), (logit, x, y, cos, sin) in zip(batch, rows, strict=True)
