@@ -19,9 +19,9 @@ def face(number=1, x=50, yaw=0, pitch=0, width=40, y=50):
     return Face(points, np.ones(2), 1.0, pose, number, Signals(facing=facing(pose)))
 
 
-def play(faces_at, seconds, fps=30, zones=()):
+def play(faces_at, seconds, fps=30, zones=(), max_age=2):
     """The events with their times, and each different count in turn."""
-    visits, events, counts = Visits(dict(zones), max_age=2), [], []
+    visits, events, counts = Visits(dict(zones), max_age), [], []
     for now in np.arange(0, seconds, 1 / fps).tolist():
         events += [(now, event) for event in visits.update(faces_at(now), now)]
         if counts[-1:] != [visits.counts()]:
@@ -55,6 +55,14 @@ def test_flicker_changes_nothing(seed):
     visits = [event[:2] for _, event in events if event.seconds or event.type == "enter"]
     assert visits == [("enter", 1), ("leave", 1)]
     assert counts == [Counts(0, 0), Counts(1, 1), Counts(0, 0)]
+
+
+@pytest.mark.parametrize("fps", [1, 30])
+def test_a_long_time_with_the_back_turned_is_not_time_facing(fps):
+    events, counts = play(lambda t: [face()] * (t <= 3 or 23 <= t <= 26), 27, fps, max_age=30)
+    _, (_, leave) = events
+    assert (leave.seconds, leave.facing_seconds) == pytest.approx((26, 6), abs=0.1)
+    assert [(it.present, it.facing) for it in counts][-3:] == [(1, 1), (1, 0), (1, 1)]
 
 
 def test_zones_count_apart_and_their_edge_does_not_flicker():

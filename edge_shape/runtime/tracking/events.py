@@ -19,6 +19,8 @@ _ZONE_MARGIN = 0.5
 """In face widths: how far outside that is, so that standing on the edge is one visit."""
 _FACING_SECONDS = {False: 0.3, True: 1.0}
 """Debounce of the facing count: how long a person must look, or look away, to change it."""
+_FLICKER_SECONDS = 2.0
+"""A face that goes unseen for longer has turned away, though a long `max_age` keeps its visit."""
 _USUAL_FRAME_SECONDS = 1 / 30
 
 
@@ -53,7 +55,8 @@ class _Visit:
             self.is_facing, self._contrary_seconds = faces_target, 0
         for zone in zones:
             stay = self.stays.setdefault(zone, _Stay(now, now))
-            stay.facing_seconds += faces_target * (now - stay.last_seen)
+            gap = now - stay.last_seen
+            stay.facing_seconds += faces_target * (gap if gap - elapsed < _FLICKER_SECONDS else 0)
             stay.seen_seconds += elapsed
             stay.last_seen = now
             if not stay.has_entered and stay.seen_seconds >= _ENTER_SECONDS:
@@ -62,6 +65,10 @@ class _Visit:
         gesture = face.pose and self._gestures.update(face.pose, box, now)
         if gesture and self.stays[None].has_entered:
             yield Event(gesture.type, self.id)
+
+    def miss(self, now: float) -> None:
+        if now - self.stays[None].last_seen >= _FLICKER_SECONDS:
+            self.is_facing, self._contrary_seconds = False, 0
 
     def leave(self, unseen_since: float) -> Iterator[Event]:
         """End the stays that were last seen by that time, zones first."""
@@ -94,8 +101,10 @@ class Visits:
         seen = {face.id: face for face in faces if face.id is not None}
         events: list[Event] = []
         for number in self._visits.keys() - seen.keys():
-            events += self._visits[number].leave(self._now - self._max_age)
-            if not self._visits[number].stays:
+            unseen = self._visits[number]
+            unseen.miss(self._now)
+            events += unseen.leave(self._now - self._max_age)
+            if not unseen.stays:
                 del self._visits[number]
         # All at once, which is several times quicker than `Face.box`.
         boxes = box_around(np.array([it.points for it in seen.values()])).tolist() if seen else []
