@@ -243,6 +243,10 @@ def _read_config(config: Path) -> dict[str, Any]:
             raise ConfigError(f"{config}: {key} is given twice")
         else:
             chosen[name] = _beside(config, name, _parse(name, value, f"{config}: {key}"))
+    if swallowed := chosen.get("zones", {}).keys() & {"region", "box"}:
+        raise ConfigError(
+            f"{config}: move the key {swallowed.pop()} above [zones], or rename that zone"
+        )
     return chosen
 
 
@@ -292,5 +296,3 @@ def _check_together(settings: Settings) -> None:
         raise ConfigError(
             "events, zones and look_ahead need tracking: use region, not box or boxes"
         )
-    if swallowed := settings.zones.keys() & {"region", "box"}:
-        raise ConfigError(f"move the key {swallowed.pop()} above [zones], or rename that zone")

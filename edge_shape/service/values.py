@@ -105,7 +105,7 @@ def zones(value: object) -> dict[str, Rectangle]:
     else:
         items = value if isinstance(value, list) else [value]
         pairs = [str(item).rpartition("=")[::2] for item in items]
-    names = [name.strip() for name, _ in pairs]
+    names = [str(name).strip() for name, _ in pairs]
     if not all(0 < len(name) <= _LONGEST_NAME and name.isprintable() for name in names):
         raise ValueError(
             f"named, in up to {_LONGEST_NAME} characters: zones.door = [0, 0, 200, 400] "

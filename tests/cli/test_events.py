@@ -175,6 +175,10 @@ class TestPython:
         types = [event.type for result in results for event in result.events]
         assert types == ["enter", "nod", "shake", "leave"]
 
+    def test_a_zone_may_be_named_by_a_number_or_as_a_setting_is(self, film):
+        result = next(edge_shape.run(film, zones={1: ZONES["door"], "box": ZONES["till"]}))
+        assert list(result.counts.zones) == ["1", "box"]
+
     def test_pictures_have_no_events(self, picture):
         results = list(edge_shape.run([picture, picture.parent], region=np.array([5, 5, 180, 170])))
         assert [(len(it.faces), it.events, it.counts) for it in results] == [(1, (), None)] * 2

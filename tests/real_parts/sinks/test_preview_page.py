@@ -258,6 +258,7 @@ def test_shapes_in_force_are_drawn_and_can_be_changed(page, start_camera):
         assert page.inner_text("#lines") == "zones.door = [72, 12, 88, 90]"
         page.press(".rectangle.zone", "ArrowDown")
         page.get_by_label("Remove region").click()
+        page.fill("#shapes input", "box")
         lines = ["zones.door = [72, 13, 88, 90]", "# Delete the line for region"]
         assert copied(page).splitlines() == lines
         page.click("#reset")

@@ -7,6 +7,8 @@ import { Surface } from "./surface.js";
 
 const PROMPTS = { region: "Drag over the part to search", zone: "Drag over the part to count" };
 const MOST_ZONES = 64;
+/** The config takes a zone with such a name for a setting that has slipped under [zones]. */
+const SETTINGS = ["region", "box"];
 const COPIED_MS = 1500;
 
 const picture = new Surface(byId("frame"), render);
@@ -137,6 +139,7 @@ function rename(zone, field) {
   const name = field.value.replace(/[\p{C}\p{Z}]+/gu, " ").trim();
   const isTaken = ofKind("zone").some(other => other !== zone && other.name === name);
   field.setCustomValidity(name && !isTaken ? "" : "Each zone needs a name of its own.");
+  if (SETTINGS.includes(name)) field.setCustomValidity("That is the name of a setting.");
   if (field.reportValidity()) zone.name = name;
   render();
 }
