@@ -14,7 +14,7 @@ from edge_shape.runtime.geometry import Array, box_around
 from edge_shape.runtime.model_info import ModelInfo
 from edge_shape.runtime.picture import Picture, resized
 from edge_shape.sinks import drawing
-from edge_shape.sinks.canvas import clear, editing, paste
+from edge_shape.sinks.canvas import clear, converted_for, editing, paste
 from edge_shape.sinks.drawing import CAPTION_HEIGHT, GAP, Colour
 
 _LEAST_WIDTH = 640
@@ -74,7 +74,9 @@ def annotate_onto(
     height, width = (length * zoom for length in image.shape[:2])
     inset, strip = (layout.size[0] - width) // 2 & -2, height + height % 2
     clear(canvas, 0 if layout.size[0] > width else height)
-    enlarged = image if zoom == 1 else resized(image, (width, height), cv2.INTER_NEAREST)
+    # Converted before it is enlarged, while it has a fraction of the pixels.
+    whole = converted_for(canvas, image)
+    enlarged = whole if zoom == 1 else resized(whole, (width, height), cv2.INTER_NEAREST)
     paste(canvas, enlarged, inset, 0)
 
     numbered = sorted(

@@ -27,9 +27,14 @@ def clear(canvas: Picture, top: int = 0) -> None:
     if not isinstance(canvas, Yuv420):
         cv2.rectangle(canvas, (0, top), canvas.shape[1::-1], drawing.BACKGROUND, cv2.FILLED)
         return
-    levels = _to_planes(np.full((2, 2, 3), drawing.BACKGROUND, np.uint8), canvas.matrix)
+    levels = _from_bgr(canvas.matrix) @ (*drawing.BACKGROUND, 1)
     for plane, level in zip(_from(canvas, 0, top), levels, strict=True):
-        plane.fill(level[0, 0])
+        plane.fill(round(level))
+
+
+def converted_for(canvas: Picture, picture: Picture) -> Picture:
+    """The picture in BGR or in planes, as the canvas is."""
+    return _to_planes(picture, canvas.matrix) if isinstance(canvas, Yuv420) else to_bgr(picture)
 
 
 def paste(canvas: Picture, picture: Picture, left: int, top: int) -> None:
@@ -38,13 +43,11 @@ def paste(canvas: Picture, picture: Picture, left: int, top: int) -> None:
     if not isinstance(canvas, Yuv420):
         canvas[top : top + height, left : left + width] = to_bgr(picture)
         return
-    if isinstance(picture, Yuv420) and picture.matrix == canvas.matrix:
-        planes, limited = (picture.y, picture.u, picture.v), picture.limited
-    else:
-        planes, limited = _to_planes(to_bgr(picture), canvas.matrix), True
+    picture = _to_planes(picture, canvas.matrix)
+    planes = picture.y, picture.u, picture.v
     for target, plane, span in zip(_from(canvas, left, top), planes, (219, 224, 224), strict=True):
         part = target[: plane.shape[0], : plane.shape[1]]
-        if limited:
+        if picture.limited:
             part[:] = plane
         else:
             cv2.convertScaleAbs(plane, part, span / 255, 16)
@@ -64,15 +67,16 @@ def _from(canvas: Yuv420, left: int, top: int) -> tuple[Array, Array, Array]:
     return canvas.y[top:, left:], canvas.u[half], canvas.v[half]
 
 
-def _to_planes(bgr: Array, matrix: LumaWeights) -> tuple[Array, Array, Array]:
-    """In the limited range, and padded to even sides."""
-    height, width = bgr.shape[:2]
+def _to_planes(picture: Picture, matrix: LumaWeights) -> Yuv420:
+    if isinstance(picture, Yuv420) and picture.matrix == matrix:
+        return picture
+    bgr, (height, width) = to_bgr(picture), picture.shape[:2]
     if height % 2 or width % 2:
         bgr = cv2.copyMakeBorder(bgr, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
     # OpenCV's own conversion takes one pixel's colour in four, which breaks up thin lines.
     y, u, v = cv2.split(cv2.transform(bgr, _from_bgr(matrix)))
     u, v = (cv2.resize(it, None, None, 0.5, 0.5, cv2.INTER_AREA) for it in (u, v))
-    return y, u, v
+    return Yuv420(y[:height, :width], u, v, True, matrix)
 
 
 @cache

@@ -19,7 +19,6 @@ Contours = Sequence[Sequence[int]]
 
 BACKGROUND: Colour = (28, 22, 18)
 TEXT: Colour = (245, 240, 235)
-MUTED: Colour = (175, 160, 148)
 MINT: Colour = (176, 245, 61)
 AMBER: Colour = (64, 196, 255)
 PALETTE: tuple[Colour, ...] = (MINT, AMBER, (255, 205, 92), (196, 140, 255), (90, 245, 205))
