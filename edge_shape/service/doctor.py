@@ -16,13 +16,15 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from edge_shape.errors import ConfigError, EdgeShapeError
-from edge_shape.runtime.model_info import ModelInfo
 from edge_shape.service import machine
 from edge_shape.service.machine import SERVICE, SERVICE_CONFIG
 from edge_shape.service.settings import Settings, check_suits_model, load_settings
+
+if TYPE_CHECKING:
+    from edge_shape.runtime.landmarker import Landmarker
 
 CAMERA_DEVICES = "video*", "media*", "v4l-subdev*", "dma_heap/linux,cma", "dma_heap/vidbuf_cached"
 DEVICES = Path("/dev")
@@ -81,7 +83,7 @@ class _Doctor:
         self._settings = Settings(camera=True)
         self._is_service_config = False
         self._packages_work = False
-        self._model: ModelInfo | None = None
+        self._landmarker: Landmarker | None = None
         self._service: machine.ServiceState | None = None
 
     def check_system(self) -> str:
@@ -125,20 +127,20 @@ class _Doctor:
         if not scene.is_solved_by(landmarker.predict(scene.frame())):
             raise ConfigError(f"the bundled model misses its test face: {_REINSTALL}")
         if self._settings.model is None:
-            self._model = landmarker.info
+            self._landmarker = landmarker
             return "the bundled model finds its test face"
         landmarker = Landmarker(self._settings.model, weights=self._settings.weights)
         check_suits_model(self._settings, landmarker.info)
         (face,) = landmarker.predict(scene.frame(), scene.boxes)
-        self._model = landmarker.info
+        self._landmarker = landmarker
         return f"{self._settings.model} runs, and gives {len(face.points)} points"
 
     def check_outputs(self) -> str:
-        if self._model is None:
+        if self._landmarker is None:
             raise _NotCheckedError("mend the model first")
         from edge_shape.service.outputs import choose_outputs
 
-        choose_outputs(self._settings, self._model, [])
+        choose_outputs(self._settings, self._landmarker, [])
         return "their settings are sound"
 
     def check_permissions(self) -> str:
@@ -180,12 +182,11 @@ class _Doctor:
         if not settings.camera:
             raise _NotCheckedError("the config names another source")
         from edge_shape.runtime.picture import Yuv420
-        from edge_shape.sources.camera import CameraRequest
         from edge_shape.sources.live import choose_camera
 
-        width, height = settings.size or (CameraRequest.width, None)
-        fps = settings.fps or CameraRequest.fps
-        camera = choose_camera(settings.camera_id, width, height, fps, settings.camera_tuning)
+        camera = choose_camera(
+            settings.camera_id, settings.size, settings.fps, settings.camera_tuning
+        )
         with closing(camera):
             camera.open()
             # The first frames are taken before the exposure has settled.

@@ -43,8 +43,7 @@ def run(
     # OpenCV's own workers would only compete with ours, and they spin while they wait.
     cv2.setNumThreads(1)
     pipeline = Pipeline(settings, boxes)
-    info = pipeline.landmarker.info
-    sink = choose_outputs(settings, info, files, pipeline.landmarker)
+    sink = choose_outputs(settings, pipeline.landmarker, files)
     loop = _Loop(stopper, report, files)
     stopper.has_outputs = True
     try:
@@ -62,9 +61,8 @@ def run(
     if loop.stopped_by:
         return 128 + loop.stopped_by
     if loop.results and settings.output and "-" not in settings.output and sys.stderr.isatty():
-        found = (
-            _count(loop.events, "event") if settings.events_only else _count(loop.faces, info.kind)
-        )
+        kind = pipeline.landmarker.info.kind
+        found = _count(loop.events, "event") if settings.events_only else _count(loop.faces, kind)
         names = ", ".join(settings.output)
         log.info("%s in %s, written to %s", found, _count(loop.results, "frame"), names)
     if loop.failures and len(files) > 1:

@@ -10,10 +10,8 @@ from pathlib import Path
 from edge_shape.errors import ConfigError, InputError
 from edge_shape.files import expand_home, follow_links
 from edge_shape.runtime.landmarker import Landmarker
-from edge_shape.runtime.model_info import ModelInfo
-from edge_shape.runtime.weights import Weights
 from edge_shape.service.settings import Settings
-from edge_shape.sinks.outputs import output_sink, text_format
+from edge_shape.sinks.outputs import VIDEOS, output_sink, text_format
 from edge_shape.sinks.record import summary_line
 from edge_shape.sinks.sink import AllOf, Content, Sink
 from edge_shape.sources.folders import is_picture
@@ -26,18 +24,16 @@ def targets(settings: Settings) -> list[str]:
     return list(settings.output or ([] if is_served else ["-"]))
 
 
-def choose_outputs(
-    settings: Settings, info: ModelInfo, files: Sequence[Path], landmarker: Landmarker | None = None
-) -> Sink:
+def choose_outputs(settings: Settings, landmarker: Landmarker, files: Sequence[Path]) -> Sink:
     """All of them as one sink, checked but not opened. Each kind is imported only if it is used."""
     if settings.events_only and files and all(map(is_picture, files)):
         raise ConfigError("events_only needs a video, stream or camera: pictures have no events")
     content = Content(settings.events_only, list(settings.zones), settings.named_columns)
-    sinks = list(_file_sinks(settings, info, files, content))
+    sinks = list(_file_sinks(settings, landmarker, files, content))
     if settings.socket:
         from edge_shape.sinks.unix_socket import SocketSink
 
-        text = text_format(".jsonl", info, content)
+        text = text_format(".jsonl", landmarker.info, content)
         if content.events_only:
             # A new reader would otherwise not know the counts until they change.
             text = replace(text, first_lines=summary_line)
@@ -59,17 +55,15 @@ def choose_outputs(
                 interval=settings.mqtt_interval,
                 discovery=settings.mqtt_discovery,
                 content=content,
-                names=info.names,
+                names=landmarker.info.names,
             )
         )
     if settings.preview:
-        sinks.append(_preview(settings, info, landmarker, paced=not (sinks or settings.is_live)))
+        sinks.append(_preview(settings, landmarker, paced=not (sinks or settings.is_live)))
     return AllOf(sinks)
 
 
-def _preview(
-    settings: Settings, info: ModelInfo, landmarker: Landmarker | None, *, paced: bool
-) -> Sink:
+def _preview(settings: Settings, landmarker: Landmarker, *, paced: bool) -> Sink:
     from edge_shape.sinks.preview import PreviewSink, Setup
 
     (host, port), token = settings.preview_address, settings.preview_token
@@ -87,7 +81,7 @@ def _preview(
         has_boxes=bool(settings.box or settings.boxes),
     )
     return PreviewSink(
-        info,
+        landmarker.info,
         setup=setup,
         landmarker=landmarker,
         host=host,
@@ -99,19 +93,19 @@ def _preview(
 
 
 def _file_sinks(
-    settings: Settings, info: ModelInfo, files: Sequence[Path], content: Content
+    settings: Settings, landmarker: Landmarker, files: Sequence[Path], content: Content
 ) -> Iterator[Sink]:
     names = targets(settings)
     if len({follow_links(expand_home(name)) for name in names}) < len(names):
         raise ConfigError("the same output is given twice")
     frame_rate = settings.fps if settings.is_live else _frame_rate(settings, files)
-    weights = Weights.named(settings.weights or info.weights)
+    weights = landmarker.weights
     inputs = [*files, *filter(None, [settings.model, settings.boxes])]
     inputs += [*weights.folder.glob("*.onnx"), weights.calibration_file]
     for name in names:
         yield output_sink(
             name,
-            info,
+            landmarker.info,
             live=settings.is_live,
             frame_rate=frame_rate,
             max_bytes=round(settings.max_file_mb * 10**6),
@@ -122,7 +116,7 @@ def _file_sinks(
 
 def _frame_rate(settings: Settings, files: Sequence[Path]) -> float | None:
     """The rate to play an annotated video at: that of the first video among the files."""
-    if not set(settings.output) - {"-"}:
+    if not any(Path(name).suffix.lower() in VIDEOS for name in settings.output):
         return None
     for path in files:
         if not is_picture(path):

@@ -22,7 +22,7 @@ from edge_shape.runtime.tracking.events import Visits
 from edge_shape.runtime.tracking.tracker import Tracker
 from edge_shape.service.settings import Settings, check_suits_model
 from edge_shape.service.threads import default_threads, in_order, read_ahead
-from edge_shape.sources.camera import CameraRequest, Waiting
+from edge_shape.sources.camera import Waiting
 from edge_shape.sources.folders import is_picture
 from edge_shape.sources.framing import Framing, Pace
 from edge_shape.sources.pictures import read_picture
@@ -111,9 +111,9 @@ class Pipeline:
 
         settings = self._settings
         if settings.camera:
-            width, height = settings.size or (CameraRequest.width, None)
-            fps = settings.fps or CameraRequest.fps
-            camera = choose_camera(settings.camera_id, width, height, fps, settings.camera_tuning)
+            camera = choose_camera(
+                settings.camera_id, settings.size, settings.fps, settings.camera_tuning
+            )
         else:
             from edge_shape.sources.stream import Stream
 

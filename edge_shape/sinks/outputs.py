@@ -17,7 +17,7 @@ from edge_shape.sinks.text import STANDARD_OUTPUT, Pipe, TextFile, TextFormat
 
 _TEXT = (".jsonl", ".ndjson", ".json", ".csv")
 _PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
-_VIDEOS = (".mp4", ".mov", ".mkv", ".avi", ".webm", ".gif")
+VIDEOS = (".mp4", ".mov", ".mkv", ".avi", ".webm", ".gif")
 _SLIDES_A_SECOND = 1.0
 _LIVE_FRAME_RATE = 30.0
 
@@ -47,9 +47,9 @@ def output_sink(
         check(path)
     if live and (is_folder or suffix == ".gif"):
         raise ConfigError(f"{target} cannot take a live source: use .mkv, or .jpg for a snapshot")
-    if is_stream and suffix in _PICTURES + _VIDEOS:
+    if is_stream and suffix in _PICTURES + VIDEOS:
         raise ConfigError(f"{target} is a pipe or a device, which takes only JSON Lines or CSV")
-    if content.events_only and (is_folder or suffix in _PICTURES + _VIDEOS):
+    if content.events_only and (is_folder or suffix in _PICTURES + VIDEOS):
         raise ConfigError(f"{target} would hold pictures: with events_only, write .csv or .jsonl")
 
     sink: Sink
@@ -57,12 +57,12 @@ def output_sink(
         from edge_shape.sinks.pictures import Pictures, Snapshot
 
         sink = Snapshot(path, info) if live else Pictures(path, info, check, is_folder=is_folder)
-    elif suffix in _VIDEOS:
+    elif suffix in VIDEOS:
         sink = _video(path, info, live, frame_rate, max_bytes)
     elif is_stream:
         sink = Pipe(path, text_format(suffix, info, content))
     elif suffix not in _TEXT:
-        known = " ".join(_TEXT + _PICTURES + _VIDEOS)
+        known = " ".join(_TEXT + _PICTURES + VIDEOS)
         raise ConfigError(f"cannot tell what to write to {target}: end it in / or in {known}")
     elif live:
         from edge_shape.sinks.rotation import RotatingText

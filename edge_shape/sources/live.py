@@ -25,14 +25,15 @@ _CLOSE_SECONDS = 0.2
 
 def choose_camera(
     camera_id: str,
-    width: int = 640,
-    height: int | None = None,
-    fps: float = 30.0,
+    size: tuple[int, int | None] | None = None,
+    fps: float | None = None,
     tuning: str | None = None,
 ) -> Camera:
     """The camera that `N`, `usb:N` or a device's path names. What is plugged in plays no part."""
     number = camera_id.removeprefix("usb:")
     index = int(number) if number.isdecimal() else 0
+    width, height = size or (CameraRequest.width, None)
+    fps = fps or CameraRequest.fps
     request = CameraRequest(index=index, width=width, height=height, fps=fps, tuning=tuning)
     if not number.isdecimal():
         return Webcam(request, Path(camera_id))

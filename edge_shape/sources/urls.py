@@ -3,8 +3,7 @@
 import re
 from urllib.parse import quote, urlsplit
 
-STREAM_SCHEMES = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443}
-"""Each with its default port."""
+STREAM_SCHEMES = "rtsp", "rtsps", "http", "https"
 
 _URL = re.compile(r"([a-z][a-z0-9+.-]*:/+)(.*)", re.IGNORECASE | re.DOTALL)
 

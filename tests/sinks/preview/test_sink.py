@@ -166,6 +166,6 @@ def test_a_paced_file_plays_at_its_true_speed(info, make_frame, monkeypatch):
     ("options", "is_paced"),
     [({}, True), ({"output": ("-",)}, False), ({"source": (), "camera": True}, False)],
 )
-def test_only_a_file_with_no_other_output_is_paced_and_stays_up(info, options, is_paced):
+def test_only_a_file_with_no_other_output_is_paced_and_stays_up(landmarker, options, is_paced):
     settings = Settings(**{"source": ("clip.mp4",), "preview": True} | options)
-    assert choose_outputs(settings, info, []).lingers == is_paced
+    assert choose_outputs(settings, landmarker, []).lingers == is_paced
