@@ -326,6 +326,15 @@ def test_the_lines_work_when_pasted(
     assert np.all(np.abs(face["points"] - expected[:2] - expected[2:] / 2) < expected[2:] / 2)
 
 
+def test_objects_can_be_given_a_zone_but_no_facing_target(page, info, make_frame):
+    with PreviewSink(replace(info, kind="object", eyes=None), port=0) as sink:
+        sink.write(Result(make_frame(), []))
+        page.goto(sink.url)
+        wait_for_text(page, "#advice", "0 found")
+        assert page.is_enabled("#draw-zone")
+        assert page.is_disabled("#draw-target")
+
+
 def test_a_picture_stays_up_and_people_outside_the_region_are_noticed(
     page, open_run, astronaut, tmp_path
 ):

@@ -33,8 +33,7 @@ export function showSetup(state, scene) {
   [inForce, rotation, counts] = [state.setup, state.rotation, scene.counts];
   picture.extent = [0, 0, scene.width, scene.height];
   byId("draw-region").disabled = inForce.has_boxes;
-  byId("draw-zone").disabled =
-    inForce.has_boxes || state.model.kind !== "face" || ofKind("zone").length >= MOST_ZONES;
+  byId("draw-zone").disabled = inForce.has_boxes || ofKind("zone").length >= MOST_ZONES;
   byId("draw-target").disabled = state.model.kind !== "face";
   if (isNewRun) reset();
   else render();
