@@ -88,6 +88,7 @@ class Pipeline:
                         if is_stopped():
                             break
                         if frame.reason and last and _age(last) > settings.max_age:
+                            tracker.reset()
                             yield from closing()
                         yield frame
                         continue

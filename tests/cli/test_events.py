@@ -154,6 +154,7 @@ def test_a_camera_that_is_unplugged_or_stopped_closes_its_visits(picture, tmp_pa
         wait_until(lambda: len(types_of(run.records)) == 3)
         assert run.stop() == 0
     assert types_of(run.records) == ["enter", "leave"] * 2
+    assert [event["id"] for event in events_of(run.records)] == [1, 1, 2, 2]
     *_, row = csv.DictReader((tmp_path / "a.csv").read_text().splitlines())
     assert (row["event"], row["present"]) == ("leave", "0")
     local = datetime.fromisoformat(row["local_time"]).timestamp()

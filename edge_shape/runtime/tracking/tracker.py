@@ -99,6 +99,10 @@ class Tracker:
         self._governor.note(self._elapsed, time.perf_counter() - started, dropped)
         return sorted(faces, key=lambda face: face.id or 0)
 
+    def reset(self) -> None:
+        """Forget every face. Whoever is seen next gets a new id."""
+        self._tracks, self._cuts = [], CutDetector()
+
     def _advance(self, image: Picture, seconds: float) -> None:
         """Move the clock on, and end the tracks that have expired."""
         if not math.isfinite(seconds):
