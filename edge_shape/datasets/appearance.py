@@ -71,7 +71,7 @@ def _both_ways(picture: Path, label: Label) -> Array:
     grey = read_picture(picture, grey=True)
     ways = []
     for way in label, with_y_reversed(label):
-        points = way.in_pixels((grey.shape[1], grey.shape[0]))
+        points = way.on_picture((grey.shape[1], grey.shape[0])).points
         x, y, width, height = box_around(points[~np.isnan(points[:, 0])])
         side, centre = np.array([max(width, height, 1), x + width / 2 + 1j * (y + height / 2)])
         ways.append(windows_at(grey, points, similarity(side, centre)))

@@ -1,6 +1,5 @@
 """Look over a set: its summary, its doubtful labels, and a contact sheet."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,7 +10,7 @@ from edge_shape.datasets.findings import Remark
 from edge_shape.datasets.outliers import Outlier, OutlierSearch
 from edge_shape.datasets.parallel import Progress, in_parallel, no_progress
 from edge_shape.datasets.reading import Dataset
-from edge_shape.datasets.sample import Sample
+from edge_shape.datasets.sample import Sample, rows_by_picture
 from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import Array, box_around
 from edge_shape.shapes import ibug
@@ -30,10 +29,7 @@ class Inspection:
         self._dataset, self._readable = dataset, list[Sample]()
         self._search = OutlierSearch(dataset.samples)
         self._has_folders = len({sample.picture.parent for sample in dataset.samples}) > 1
-        indices = defaultdict(list)
-        for index, sample in enumerate(dataset.samples):
-            indices[sample.picture].append(index)
-        groups = list(indices.values())
+        groups = rows_by_picture(dataset.samples)
         errors = in_parallel(self._look_at, groups, "Looking", progress)
         for group, error in zip(groups, errors, strict=True):
             samples = [dataset.samples[index] for index in group]

@@ -63,10 +63,6 @@ class Label:
         """Whether the points become pixels only once the picture's size is known."""
         return self.axes in ("fractions", "y up")
 
-    def in_pixels(self, size: Size) -> Array:
-        """The points as pixels of a picture of this size."""
-        return self.on_picture(size).points
-
     def on_picture(self, size: Size, orientation: Orientation = UPRIGHT) -> Self:
         """This label in the pixels that a viewer shows, given their size and EXIF orientation."""
         if self.axes == "fractions":

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path, PurePath, PurePosixPath
 
-from edge_shape.datasets.label import Label, Size
+from edge_shape.datasets.label import Label
 from edge_shape.datasets.parsing import folded
 from edge_shape.errors import InputError
 from edge_shape.sources.pictures import PICTURE_SUFFIXES, Header, read_header, read_picture
@@ -34,10 +34,6 @@ def files_under(folder: Path, depth: int = 16, *, if_readable: bool = False) -> 
 
 def is_picture(path: Path) -> bool:
     return path.suffix.lower() in PICTURE_SUFFIXES
-
-
-def picture_size(path: Path) -> Size:
-    return checked_header(path).size
 
 
 def checked_header(path: Path) -> Header:

@@ -60,7 +60,7 @@ def read_points(path: Path) -> list[Array]:
     """The shapes (n, 2) in one label file. Only `.asf`, TPS and YOLO need their pictures."""
     findings, labels = Findings(), []
     with findings.at(path):
-        labels = read_labels(path, findings)
+        labels = list(match_points(read_labels(path, findings), findings).values())
     findings.raise_faults()
     if any(label.needs_size for label in labels):
         return [sample.points for sample in read_dataset(path)]

@@ -1,5 +1,6 @@
 """One labelled face or object."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,8 +20,6 @@ class Sample:
     """The person where that is known, or else the photo. No group is split between folds."""
     box: Box | None = None
     """The box that the label file gives, if it gives one."""
-    render: Callable[[], Array] | None = None
-    """For a synthetic sample: makes its grey pixels, in place of reading `picture`."""
     origin: str = ""
     """The label's file and its place there, for messages."""
     names: tuple[str, ...] | None = None
@@ -30,29 +29,32 @@ class Sample:
     frame: int | None = None
     """The picture's place in that video. Frames with close numbers may be near copies."""
     load: Callable[[], Array] | None = None
-    """For a frame that has no file of its own: gives its BGR pixels, in place of `picture`."""
+    """Gives the pixels in place of `picture`, for a video's frame or a synthetic sample."""
 
     def image(self) -> Array:
         """The picture as BGR uint8, or a synthetic sample's grey pixels.
 
         It is read afresh, so that a set is never in memory whole.
         """
-        make = self.render or self.load
-        return make() if make else read_picture(self.picture)
+        return self.load() if self.load else read_picture(self.picture)
 
     def grey(self) -> Array:
         """The picture as grey uint8."""
-        make = self.render or self.load
-        return to_grey(make()) if make else read_picture(self.picture, grey=True)
+        return to_grey(self.load()) if self.load else read_picture(self.picture, grey=True)
 
 
 def with_images(samples: Iterable[Sample]) -> Iterator[tuple[Sample, Array]]:
-    """Each sample with its BGR picture, or its grey rendering. Neighbours share one decoding."""
-    path, image = None, None
+    """Each sample with its `image()`. Neighbours in one picture share one decoding."""
+    source, image = None, None
     for sample in samples:
-        if sample.render:
-            yield sample, sample.render()
-            continue
-        if image is None or sample.picture != path:
-            path, image = sample.picture, sample.image()
+        if image is None or (sample.picture, sample.load) != source:
+            source, image = (sample.picture, sample.load), sample.image()
         yield sample, image
+
+
+def rows_by_picture(samples: Iterable[Sample]) -> list[list[int]]:
+    """For each picture, the indices of its samples."""
+    rows = defaultdict(list)
+    for row, sample in enumerate(samples):
+        rows[sample.picture].append(row)
+    return list(rows.values())

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from itertools import groupby
 
 import numpy as np
 from numpy.random import Generator
 
 from edge_shape.datasets.parallel import Progress, in_parallel, no_progress
-from edge_shape.datasets.sample import Sample, with_images
+from edge_shape.datasets.sample import Sample, rows_by_picture, with_images
 from edge_shape.runtime.geometry import (
     Array,
     compose,
@@ -99,10 +98,7 @@ def make_examples(
             points[index] = transform_points(shapes[index], invert(affines))
             patches[index] = _patches(image, roi, affines, augmentation, rng)
 
-    by_picture = [
-        list(run) for _, run in groupby(range(len(samples)), lambda i: samples[i].picture)
-    ]
-    list(in_parallel(fill, by_picture, "Reading pictures", progress))
+    list(in_parallel(fill, rows_by_picture(samples), "Reading pictures", progress))
     known = np.repeat([~np.isnan(sample.points[None, :, 0]) for sample in samples], copies, axis=1)
     if scheme.mirror:
         points[mirrored] = points[mirrored][:, scheme.mirror]

@@ -1,6 +1,5 @@
 """How a set's objects lie in their pictures, which decides where a model will look for them."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -8,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from edge_shape.datasets.parallel import Progress, in_parallel
-from edge_shape.datasets.sample import Sample
+from edge_shape.datasets.sample import Sample, rows_by_picture
 from edge_shape.runtime.geometry import (
     Array,
     box_affine,
@@ -63,10 +62,7 @@ class ObjectLayout:
     def of(cls, samples: Sequence[Sample], reference: Array, progress: Progress) -> Self:
         shapes = true_shapes(samples)
         rois = fit_similarity(reference, shapes)
-        by_picture = defaultdict(list)
-        for row, sample in enumerate(samples):
-            by_picture[sample.picture].append(row)
-        pictures = list(by_picture.values())
+        pictures = rows_by_picture(samples)
 
         def backdrop(rows: list[int]) -> Backdrop:
             image = samples[rows[0]].grey()

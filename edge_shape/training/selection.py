@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_shape.datasets.sample import Sample
+from edge_shape.datasets.sample import Sample, rows_by_picture
 from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import Array
 from edge_shape.shapes.measures import mean_point_error, shape_size
@@ -92,7 +92,8 @@ def has_frames(samples: Sequence[Sample]) -> bool:
 
 def _stretches(samples: Sequence[Sample]) -> dict[Path, tuple[str, int]]:
     """For each picture that is a video's frame: the video, and its stretch counted from the end."""
-    pictures = list({sample.picture: sample for sample in samples}.values())
+    # The first of each, as synthetic views follow their source and have other coordinates.
+    pictures = [samples[rows[0]] for rows in rows_by_picture(samples)]
     videos = defaultdict(list)
     for sample in sorted(pictures, key=lambda sample: sample.frame or 0):
         if sample.video is not None:

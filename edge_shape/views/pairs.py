@@ -1,7 +1,7 @@
 """Read labels that show the same people in several views, and pair them up."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +12,15 @@ import numpy as np
 from edge_shape.datasets import read_dataset
 from edge_shape.datasets.findings import Findings
 from edge_shape.datasets.formats import READERS, read_labels
-from edge_shape.datasets.label import NotLabelsError
+from edge_shape.datasets.label import Label, NotLabelsError
+from edge_shape.datasets.matching import match_points
 from edge_shape.datasets.parsing import folded, natural_order
-from edge_shape.datasets.picture_search import PictureSearch, files_under, is_picture, picture_size
+from edge_shape.datasets.picture_search import (
+    PictureSearch,
+    checked_header,
+    files_under,
+    is_picture,
+)
 from edge_shape.datasets.spreadsheet import read_records
 from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import Array
@@ -59,7 +65,7 @@ class _Entry(NamedTuple):
     person: str
     view: str
     file: Path
-    points: Array
+    label: Label
 
 
 def read_pairs(
@@ -132,7 +138,7 @@ def _read_entries(path: Path, findings: Findings) -> Iterator[_Entry]:
             if file.suffix.lower() in READERS and (name := _person_and_view(file, findings)):
                 with findings.at(file):
                     try:
-                        yield _Entry(*name, file, _read_shape(file, search))
+                        yield _Entry(*name, file, _read_label(file, search))
                     except NotLabelsError as error:
                         findings.note(file, f"left out: {error}")
     elif path.suffix.lower() in _TABLE_SUFFIXES:
@@ -141,7 +147,7 @@ def _read_entries(path: Path, findings: Findings) -> Iterator[_Entry]:
     else:
         for sample in read_dataset(path):
             if name := _person_and_view(sample.picture, findings):
-                yield _Entry(*name, sample.picture, sample.points)
+                yield _Entry(*name, sample.picture, Label(sample.origin, (), sample.points))
 
 
 def _person_and_view(file: Path, findings: Findings) -> tuple[str, str] | None:
@@ -161,7 +167,7 @@ def _read_table(path: Path, findings: Findings) -> Iterator[_Entry]:
         file = path.parent / name.replace("\\", "/")
         with findings.at(f"{path}, line {line}: {name}"):
             file = _label_beside(file) if is_picture(file) else file
-            yield _Entry(person, view, file, _read_shape(file, search))
+            yield _Entry(person, view, file, _read_label(file, search))
 
 
 def _label_beside(picture: Path) -> Path:
@@ -172,7 +178,7 @@ def _label_beside(picture: Path) -> Path:
     return label
 
 
-def _read_shape(file: Path, search: PictureSearch) -> Array:
+def _read_label(file: Path, search: PictureSearch) -> Label:
     """One search serves all files, where `read_points` would list the folder again for each."""
     findings = Findings()
     labels = read_labels(file, findings)
@@ -181,21 +187,21 @@ def _read_shape(file: Path, search: PictureSearch) -> Array:
     if len(labels) != 1:
         raise InputError(f"not one shape: it holds {len(labels)}")
     if not labels[0].needs_size:
-        return labels[0].points
+        return labels[0]
     [pictures] = search.candidates(file.parent, labels)
     if len(pictures) != 1:
         raise InputError(f"needs its picture's size: {len(pictures)} pictures have its name")
-    return labels[0].in_pixels(picture_size(pictures[0]))
+    return labels[0].on_picture(checked_header(pictures[0]).size)
 
 
 def _by_view_and_person(entries: list[_Entry], findings: Findings) -> dict[str, dict[str, Array]]:
-    counts = Counter(len(entry.points) for entry in entries)
-    usual = max(counts, key=counts.__getitem__, default=0)
+    matched = match_points([entry.label for entry in entries], findings)
     shapes = defaultdict[str, dict[str, Array]](dict)
-    for person, view, file, points in entries:
+    for person, view, file, label in entries:
+        if label not in matched:
+            continue
         with findings.at(file):
-            if len(points) != usual:
-                raise InputError(f"mixed point counts: {len(points)} here, and {usual} in most")
+            points = matched[label].points
             checked_shapes([points])
             first = shapes[_plain(view)].setdefault(_plain(person), points)
             if not np.array_equal(first, points):

@@ -34,10 +34,12 @@ def labelled_subjects(file: Path) -> list[Sample]:
         raise InputError(f"{file} is a folder: give one label file or photo")
     dataset = check_dataset(file)
     if dataset.findings.faults:
-        return [
-            Sample(file, points, "", render=lambda: blank(1, 1)) for points in read_points(file)
-        ]
+        return [Sample(file, points, "", load=_no_picture) for points in read_points(file)]
     return dataset.samples
+
+
+def _no_picture() -> Array:
+    return blank(1, 1)
 
 
 def found_subjects(
@@ -79,7 +81,7 @@ def write_estimates(
     written = [path for paths in outputs for path in paths]
     for path in written:
         refuse_to_overwrite(path, inputs)
-    pictured = [subject for subject in subjects if not subject.render]
+    pictured = [subject for subject in subjects if subject.load is not _no_picture]
     scheme = work_out_scheme(pictured, weights=weights) if pictured else None
     for index, (subject, (*labels, picture)) in enumerate(zip(subjects, outputs, strict=True)):
         shapes = {name: shapes[index] for name, shapes in estimates.items()}

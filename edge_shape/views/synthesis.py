@@ -57,7 +57,7 @@ def synthetic_samples(samples: Sequence[Sample], views_file: Path, scheme: Schem
         replace(
             sample,
             points=estimates[index],
-            render=partial(_render, grey, sample, estimates[index], scheme),
+            load=partial(_render, grey, sample, estimates[index], scheme),
             origin=f"{sample.origin}, view {name}",
         )
         for index, sample in enumerate(whole)
@@ -72,7 +72,7 @@ def _portrait(face: Sample, scheme: Scheme) -> Sample:
         face,
         points=transform_points(face.points, invert(box)) * _PIXELS_PER_SIDE + (size - 1) / 2,
         box=None,
-        render=lambda: cut_patch(face.grey(), box, size, _PORTRAIT_SIDES),
+        load=lambda: cut_patch(face.grey(), box, size, _PORTRAIT_SIDES),
     )
 
 

@@ -135,7 +135,7 @@ def test_an_object_with_no_box_must_be_found_with_one_guess_for_each_label(tmp_p
     bright, dim = np.array([[[5, 5], [15, 15]], [[40, 40], [50, 50]]], float)
     labels = [("both", bright, two), ("both", dim, two), ("one", dim, two), ("none", dim, 0 * two)]
     samples = [
-        Sample(tmp_path / name, points, name, render=image.copy) for name, points, image in labels
+        Sample(tmp_path / name, points, name, load=image.copy) for name, points, image in labels
     ]
     evaluation = Evaluation({"spots": SpotFinder()}, samples)
     scores = evaluation.run([None])

@@ -25,7 +25,7 @@ def sample(reference):
     points = (reference * 100 + (700, 600)).round()
     picture = np.zeros((1000, 1500), np.uint8)
     cv2.circle(picture, points[30].astype(int).tolist(), 12, 255, cv2.FILLED)
-    return Sample(Path("face.png"), points, "face", render=lambda: picture)
+    return Sample(Path("face.png"), points, "face", load=lambda: picture)
 
 
 @pytest.mark.parametrize("size", [5, 10, 20])

@@ -22,7 +22,7 @@ def spotted(side, spot=0):
         image = np.zeros((3 * side, 3 * side), np.uint8)
         return cv2.circle(image, points[spot].round().astype(int).tolist(), side // 8, 255, -1)
 
-    return Sample(Path("spot.png"), points, "one", render=render)
+    return Sample(Path("spot.png"), points, "one", load=render)
 
 
 @pytest.mark.parametrize("sides", [None, (10, 40)])
@@ -36,7 +36,7 @@ def test_points_follow_their_pixels_through_shrinking_jitter_and_mirroring(sides
 
 def test_faces_really_lose_their_detail():
     stripes = np.tile(np.arange(600) // 10 % 2 * 255, (600, 1)).astype(np.uint8)
-    sample = Sample(Path("stripes.png"), SHAPE * 200 + 300, "one", render=lambda: stripes)
+    sample = Sample(Path("stripes.png"), SHAPE * 200 + 300, "one", load=lambda: stripes)
     small, large = (
         make_examples([sample], SCHEME, Augmentation(copies=4, sides=(side, side), **CLEAN)).patches
         for side in (10, 50)

@@ -74,3 +74,11 @@ def test_a_point_that_is_never_labelled_is_refused():
         sample.points[1] = np.nan
     with pytest.raises(InputError, match="no shape has point 1"):
         usable(some)
+
+
+def test_synthetic_views_do_not_hide_that_their_sources_are_frames():
+    rng = np.random.default_rng(0)
+    moves = rng.normal(0, 3, (100, 1, 2)).cumsum(0)
+    walk = [replace(s, points=s.points + move) for s, move in zip(samples(100), moves, strict=True)]
+    views = [replace(each, points=rng.normal(0, 3, (3, 2))) for each in walk]
+    assert group_numbers(walk + views).tolist() == 2 * group_numbers(walk).tolist()

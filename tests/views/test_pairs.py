@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import cv2
@@ -5,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from edge_shape.datasets import read_points
 from edge_shape.datasets.formats import pts
 from edge_shape.errors import InputError
 from edge_shape.views.pairs import read_pairs
@@ -115,3 +117,17 @@ def test_the_frontal_view_is_never_guessed(labels):
         file.unlink()
     with pytest.raises(InputError, match="say with --from"):
         read_pairs(labels)
+
+
+def test_named_points_are_matched_in_whatever_order_they_were_marked(tmp_path, heads):
+    rng = np.random.default_rng(0)
+    for view, shapes in heads(3).items():
+        for person, shape in enumerate(shapes):
+            marks = [
+                {"label": str(point), "shape_type": "point", "points": [shape[point].tolist()]}
+                for point in rng.permutation(len(shape))
+            ]
+            document = {"imagePath": "a.jpg", "shapes": marks}
+            (tmp_path / f"p{person}-{view}.json").write_text(json.dumps(document))
+    assert_allclose(read_pairs(tmp_path).pairs["left"].targets, heads(3)["left"])
+    assert_allclose(read_points(tmp_path / "p1-left.json"), heads(3)["left"][1:2])

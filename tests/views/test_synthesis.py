@@ -68,7 +68,7 @@ def test_each_synthetic_point_shows_what_lay_under_that_point(samples, views_fil
     """Two ramps give each pixel's own x and y, so the warped pair tells where it came from."""
     ramps = [
         synthetic_samples(
-            [replace(sample, render=lambda ramp=ramp: ramp) for sample in samples],
+            [replace(sample, load=lambda ramp=ramp: ramp) for sample in samples],
             views_file,
             replace(scheme, kind=kind),
         )
