@@ -30,13 +30,13 @@ def command(
     from edge_shape.cli.progress import Progress
     from edge_shape.datasets import check_dataset
     from edge_shape.datasets.findings import abridge
-    from edge_shape.datasets.inspection import Inspection, as_records
-    from edge_shape.datasets.picture_search import is_picture
+    from edge_shape.datasets.inspection import Inspection
+    from edge_shape.datasets.picture_search import is_picture_name
     from edge_shape.files import refuse_to_overwrite
     from edge_shape.sinks.pictures import save_picture
 
     output = output or _free_name()
-    if not is_picture(output):
+    if not is_picture_name(output):
         raise OutputError(f"{output}: the contact sheet needs a name like sheet.png or sheet.jpg")
     dataset = check_dataset(*data)
     refuse_to_overwrite(output, [sample.picture for sample in dataset.samples])
@@ -48,7 +48,9 @@ def command(
         summary = inspection.summary() | {"contact_sheet": str(output)}
     faults, notes = dataset.findings.faults, dataset.findings.notes
     if as_json:
-        typer.echo(json.dumps(summary | {"faults": as_records(faults), "notes": as_records(notes)}))
+        summary["faults"] = [fault._asdict() for fault in faults]
+        summary["notes"] = [note._asdict() for note in notes]
+        typer.echo(json.dumps(summary))
     else:
         if dataset.samples:
             _print_summary(summary)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from edge_shape.datasets.sample import Sample
     from edge_shape.training.cascade import Run
 
-Method = Literal["default", "krr-p", "krr-c1", "svr-p", "svr-c1"]
+MethodName = Literal["default", "krr-p", "krr-c1", "svr-p", "svr-c1"]
 
 _OVERRIDES = "Worked out from the data unless given (points count from 0)"
 _PAPER = "With --method"
@@ -46,7 +46,7 @@ def command(
         typer.Option(help="Faces use the bundled model's learned ones. Gradients need only DATA."),
     ] = None,
     method: Annotated[
-        Method, typer.Option(help="Or one of Rivera and Martinez's, as published.")
+        MethodName, typer.Option(help="Or one of Rivera and Martinez's, as published.")
     ] = "default",
     eye_distance: Annotated[
         float | None,

@@ -24,7 +24,7 @@ Data = Annotated[
         help="A folder of labels named PERSON-VIEW, like IMM, or a CSV of person, view and file.",
     ),
 ]
-Source = Annotated[
+SourceView = Annotated[
     str | None,
     typer.Option(
         "--from", metavar="VIEW", help="The frontal view.", show_default="1, frontal or neutral"
@@ -44,7 +44,7 @@ Neighbours = Annotated[
 def fit(
     data: Data,
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write, as JSON.")],
-    source: Source = None,
+    source: SourceView = None,
     views: Views = None,
     method: Annotated[
         MethodName | None,
@@ -53,11 +53,11 @@ def fit(
     neighbours: Neighbours = None,
 ) -> None:
     """Learn from labels of the same people in several views."""
-    from edge_shape.datasets.picture_search import is_picture
+    from edge_shape.datasets.picture_search import is_picture_name
     from edge_shape.views.pairs import read_pairs
     from edge_shape.views.view_set import ViewSet
 
-    if is_picture(output):
+    if is_picture_name(output):
         raise OutputError(f"{output} is a picture's name: choose one such as views.json")
     method = method or ("npe" if neighbours else "ours")
     if neighbours and method != "npe":
@@ -89,12 +89,12 @@ def predict(
     weights: WeightsOption = None,
 ) -> None:
     """Write a face's estimated shapes as .pts files, and a picture of them."""
-    from edge_shape.datasets.picture_search import is_picture
+    from edge_shape.datasets.picture_search import is_picture_name
     from edge_shape.views.prediction import found_subjects, labelled_subjects, write_estimates
     from edge_shape.views.view_set import ViewSet
 
     view_set = ViewSet.load(file)
-    if is_picture(given):
+    if is_picture_name(given):
         subjects = found_subjects(given, model, view_set.point_count, weights)
     elif model:
         raise InputError(f"--model is for a photo, and {given} is not one")
@@ -108,7 +108,7 @@ def predict(
 @command.command()
 def evaluate(
     data: Data,
-    source: Source = None,
+    source: SourceView = None,
     views: Views = None,
     neighbours: Neighbours = None,
     eyes: Annotated[

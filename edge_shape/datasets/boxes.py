@@ -11,13 +11,7 @@ from edge_shape.datasets import parsing
 from edge_shape.datasets.findings import Findings
 from edge_shape.datasets.formats.columns import Columns, find_box_columns
 from edge_shape.datasets.picture_search import NameIndex, as_path, shared_folders
-from edge_shape.datasets.spreadsheet import (
-    Sheet,
-    check_length,
-    find_sheet,
-    is_units,
-    refuse_thousands,
-)
+from edge_shape.datasets.spreadsheet import Sheet, find_sheet, full_row, refuse_thousands
 from edge_shape.errors import InputError, printable
 from edge_shape.runtime.face import Box
 from edge_shape.sources.folders import is_picture
@@ -93,12 +87,9 @@ def _read_rows(sheet: Sheet, columns: Columns, table: Path, findings: Findings) 
     indices = columns.box.indices if columns.box else ()
     refuse_thousands([row[at] for _, row in sheet.rows for at in indices if at < len(row)])
     rows = []
-    for line, row in sheet.rows:
+    for line, cells in sheet.rows:
         with findings.at(f"{table}, line {line}"):
-            if is_units(row):
-                continue
-            check_length(row, max(indices) + 1, columns.count)
-            row += [""] * (columns.count - len(row))
+            row = full_row(cells, max(indices) + 1, columns.count)
             cell = columns.cell(row, "frame")
             frame = None if parsing.is_missing(cell) else parsing.whole_number(cell)
             if frame is not None and frame < 0:

@@ -15,7 +15,7 @@ _FAULTS_OF_EACH_KIND, _NOTES_OF_EACH_KIND = 20, 3
 _LONGEST_TEXT = 400
 
 
-class Remark(NamedTuple):
+class Finding(NamedTuple):
     where: str
     """The file, and the place in it."""
     cause: str
@@ -27,16 +27,16 @@ class Remark(NamedTuple):
 
 @dataclass
 class Findings:
-    faults: list[Remark] = field(default_factory=list)
+    faults: list[Finding] = field(default_factory=list)
     """These stop the set from being used."""
-    notes: list[Remark] = field(default_factory=list)
+    notes: list[Finding] = field(default_factory=list)
     """What was left out, and what was worked out because the files do not say."""
 
     def fault(self, where: object, cause: str) -> None:
-        self.faults.append(Remark(str(where), cause))
+        self.faults.append(Finding(str(where), cause))
 
     def note(self, where: object, cause: str) -> None:
-        self.notes.append(Remark(str(where), cause))
+        self.notes.append(Finding(str(where), cause))
 
     @contextmanager
     def at(self, where: object) -> Iterator[None]:
@@ -61,7 +61,7 @@ class Findings:
             raise InputError("\n  ".join([heading, *abridge(self.faults, _FAULTS_OF_EACH_KIND)]))
 
 
-def abridge(findings: list[Remark], most: int) -> list[str]:
+def abridge(findings: list[Finding], most: int) -> list[str]:
     """A line for each finding, up to `most` of a kind, so that no kind hides another."""
     kinds = defaultdict(list)
     for finding in dict.fromkeys(findings):

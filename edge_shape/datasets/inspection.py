@@ -1,12 +1,10 @@
 """Look over a set: its summary, its doubtful labels, and a contact sheet."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import cv2
 import numpy as np
 
-from edge_shape.datasets.findings import Remark
 from edge_shape.datasets.outliers import Outlier, OutlierSearch
 from edge_shape.datasets.parallel import Progress, in_parallel, no_progress
 from edge_shape.datasets.reading import Dataset
@@ -123,10 +121,6 @@ class Inspection:
                 canvas, f"{index} {names[index]}" if names else str(index), x + 6, y - 6
             )
         return canvas
-
-
-def as_records(findings: Iterable[Remark]) -> list[dict[str, str]]:
-    return [finding._asdict() for finding in findings]
 
 
 def _described(outlier: Outlier) -> dict[str, Any]:

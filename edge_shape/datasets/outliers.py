@@ -12,7 +12,7 @@ import numpy as np
 from edge_shape.datasets.appearance import WINDOW_AREA, mean_ncc, windows_at
 from edge_shape.datasets.sample import Sample
 from edge_shape.runtime.geometry import Array, fit_similarity, invert, transform_points
-from edge_shape.shapes.completion import mean_shape
+from edge_shape.shapes.alignment import mean_shape
 from edge_shape.shapes.measures import shape_size
 
 WORTH_A_LOOK = 4

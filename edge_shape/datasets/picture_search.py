@@ -32,8 +32,8 @@ def files_under(folder: Path, depth: int = 16, *, if_readable: bool = False) -> 
             yield from files_under(path, depth - 1, if_readable=if_readable)
 
 
-def is_picture(path: Path) -> bool:
-    return path.suffix.lower() in PICTURE_SUFFIXES
+def is_picture_name(name: str | Path) -> bool:
+    return PurePath(name).suffix.lower() in PICTURE_SUFFIXES
 
 
 def checked_header(path: Path) -> Header:

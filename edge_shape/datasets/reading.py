@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_shape.datasets.findings import Findings, Remark
+from edge_shape.datasets.findings import Finding, Findings
 from edge_shape.datasets.formats import READERS, deeplabcut, read_labels, yolo
 from edge_shape.datasets.frames import place_in_video
 from edge_shape.datasets.label import LAYOUTS_READ, Label, NotLabelsError, Size
 from edge_shape.datasets.matching import match_points
 from edge_shape.datasets.pairing import Pictured, with_pictures
-from edge_shape.datasets.picture_search import files_under, is_picture
+from edge_shape.datasets.picture_search import files_under, is_picture_name
 from edge_shape.datasets.sample import Sample
 from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import Array
@@ -100,7 +100,7 @@ def _read_source(path: Path, findings: Findings) -> _LabelSource:
             try:
                 labels |= dict.fromkeys(read_labels(file, findings), file)
             except NotLabelsError as error:
-                others.append(Remark(str(file), str(error)))
+                others.append(Finding(str(file), str(error)))
     for label in [label for label in labels if np.isnan(label.points).all()]:
         findings.note(label.where, "left out because no point is marked")
         del labels[label]
@@ -135,7 +135,7 @@ def _checked_samples(
     if path.is_dir():
         _refuse_rival_sets(path, samples, findings)
         labelled = {each.picture for each in pictured}
-        bare = [file for file in source.files if is_picture(file) and file not in labelled]
+        bare = [file for file in source.files if is_picture_name(file) and file not in labelled]
         linked = {picture.resolve() for picture in labelled if bare and picture.is_symlink()}
         bare = [file for file in bare if file.resolve() not in linked] if linked else bare
         # A faulty label's picture would seem bare too.

@@ -21,7 +21,7 @@ class Sheet(NamedTuple):
     header: Row
     header_line: int
     rows: list[tuple[int, Row]]
-    """The stripped cells of each row below the header, after its line number."""
+    """The stripped cells of each row below the header and any units, after its line number."""
 
 
 def find_sheet(text: str, is_header: Callable[[Row], object]) -> Sheet | None:
@@ -33,7 +33,7 @@ def find_sheet(text: str, is_header: Callable[[Row], object]) -> Sheet | None:
             _, header = next(_rows(lines[start : start + 1], separator), (0, []))
             if len(header) > 1 and is_header(header):
                 rows = [(start + line, row) for line, row in _rows(lines[start:], separator)]
-                rows = [(line, row) for line, row in rows if row != header]
+                rows = [(line, row) for line, row in rows if row != header and not is_units(row)]
                 return Sheet("".join(lines[:start]), header, start + 1, rows)
     return None
 
@@ -65,10 +65,14 @@ def refuse_thousands(cells: list[str]) -> None:
             raise InputError(f"ambiguous number: {marked[0]}; save it with no thousands separator")
 
 
-def check_length(row: Row, needed: int, headings: int) -> None:
-    """Spreadsheets add and drop blank cells at a row's end, but filled ones must line up."""
+def full_row(row: Row, needed: int, headings: int) -> Row:
+    """The row with a cell under every heading.
+
+    Spreadsheets add and drop blank cells at a row's end, but filled ones must line up.
+    """
     if len(row) < needed or any(row[headings:]):
         raise InputError(f"wrong count: {len(row)} cells under {headings} headings")
+    return row + [""] * (headings - len(row))
 
 
 def is_units(row: Row) -> bool:

@@ -42,13 +42,13 @@ class Evaluation:
         self, models: Mapping[str, Landmarker], samples: Sequence[Sample], *, rough: bool = False
     ) -> None:
         first, count = next(iter(models.values())).info, len(samples[0].points)
-        for name, info in ((name, model.info) for name, model in models.items()):
-            if info.point_count != count:
+        for name, model in models.items():
+            if model.info.point_count != count:
                 raise InputError(
-                    f"the labels have {count} points and {name} has {info.point_count}: "
+                    f"the labels have {count} points and {name} has {model.info.point_count}: "
                     "give --model one that was trained on this scheme"
                 )
-            if info.kind != first.kind:
+            if model.info.kind != first.kind:
                 raise InputError("faces and objects start from different boxes: run each alone")
         self.models, self.rough, self.scheme = models, rough, Scheme.of(first)
         self.names = first.names or samples[0].names or [f"point {n}" for n in range(count)]

@@ -12,8 +12,7 @@ from edge_shape.runtime.face import Box
 from edge_shape.runtime.geometry import Array, box_affine, box_around, transform_points
 from edge_shape.runtime.inputs import whole_picture
 from edge_shape.shapes import ibug
-from edge_shape.shapes.alignment import face_affine, reference_shape
-from edge_shape.shapes.completion import filled
+from edge_shape.shapes.alignment import face_affine, filled, reference_shape
 from edge_shape.training.augmentation import shrink, surroundings
 from edge_shape.training.scheme import Scheme
 

@@ -1,4 +1,4 @@
-"""Procrustes alignment of sets of shapes."""
+"""Procrustes alignment, mean shapes, and likely places for points that are missing (NaN)."""
 
 import numpy as np
 
@@ -12,8 +12,11 @@ from edge_shape.runtime.geometry import (
     transform_points,
 )
 from edge_shape.shapes import ibug
-from edge_shape.shapes.completion import filled, mean_shape
 from edge_shape.shapes.measures import shape_size
+
+_PROCRUSTES_ROUNDS = 4
+_FILLING_ROUNDS = 12
+_FILLING_MODES = 16
 
 
 def in_own_box(shapes: Array) -> Array:
@@ -26,11 +29,69 @@ def align(shapes: Array, reference: Array) -> Array:
     return transform_points(shapes, invert(fit_similarity(reference, shapes)))
 
 
+def laid_on(shapes: Array, targets: Array) -> Array:
+    """Procrustes superimposition: each shape moved, scaled and rotated onto its target."""
+    return transform_points(shapes, fit_similarity(shapes, targets))
+
+
+def mean_angle(x_axes: Array) -> float:
+    """The circular mean, in radians, of complex numbers' angles. 0 and NaN are left out."""
+    with np.errstate(invalid="ignore"):
+        return float(np.angle(np.nansum(x_axes / np.abs(x_axes))))
+
+
+def mean_shape(shapes: Array) -> Array:
+    """The Procrustes mean (n, 2) of shapes (count, n, 2): centred, of size 1, at their mean angle.
+
+    Each shape needs two points, and each point a shape. It is NaN if the shapes share too few.
+    """
+    mean = shapes[np.isnan(shapes).sum((1, 2)).argmin()]
+    for _ in range(_PROCRUSTES_ROUNDS):
+        fits = fit_similarity(mean, shapes)
+        aligned = np.ma.masked_invalid(transform_points(shapes, invert(fits)))
+        mean = np.ma.filled(aligned.mean(0), np.nan)
+    angle = mean_angle(fits[:, 0] @ (1, 1j))
+    mean = transform_points(mean, similarity(np.exp(1j * angle), np.array(0j)))
+    centred: Array = (mean - (mean.min(0) + mean.max(0)) / 2) / shape_size(mean)
+    return centred
+
+
 def reference_shape(shapes: Array) -> Array:
     """`mean_shape` in a box of unit area, at the angle of the mean of the boxed shapes."""
     mean = mean_shape(shapes)
     upright = in_own_box(filled(shapes, mean)).mean(0)
-    return in_own_box(transform_points(mean, fit_similarity(mean, upright)))
+    return in_own_box(laid_on(mean, upright))
+
+
+def filled(shapes: Array, reference: Array) -> Array:
+    """Shapes (..., n, 2) with each missing point where the reference would have it."""
+    gaps = np.isnan(shapes)
+    if not gaps.any():
+        return shapes
+    return np.where(gaps, laid_on(reference, shapes), shapes)
+
+
+def completed(shapes: Array) -> Array:
+    """Shapes (count, n, 2) with each missing point where the set's main modes would have it."""
+    if not np.isnan(shapes).any():
+        return shapes
+    mean, gaps = mean_shape(shapes), np.isnan(shapes)
+    known = ~gaps.reshape(len(shapes), -1)
+    guess = filled(shapes, mean)
+    count = min(_FILLING_MODES, mean.size // 2, len(shapes) // 2)
+    for _ in range(_FILLING_ROUNDS):
+        fits = fit_similarity(mean, guess)
+        offsets = (transform_points(guess, invert(fits)) - mean).reshape(len(shapes), -1)
+        # Probabilistic PCA: the largest mode left out counts as the noise on each coordinate.
+        # It is NumPy's, since reading labels must not need scikit-learn.
+        variances, axes = np.linalg.eigh(offsets.T @ offsets / len(offsets))
+        modes = axes[:, -count:] * np.sqrt(np.abs(variances[-count:]))
+        noise = max(variances[:-count].max(), 1e-10) * np.eye(count)
+        normal = np.tensordot(known, modes[:, :, None] * modes[:, None], 1) + noise
+        weights = np.linalg.solve(normal, ((offsets * known) @ modes)[..., None])[..., 0]
+        likely = transform_points(mean + (weights @ modes.T).reshape(shapes.shape), fits)
+        guess = np.where(gaps, likely, shapes)
+    return guess
 
 
 def face_affine(points: Array, reference: Array) -> Array:

@@ -58,7 +58,6 @@ def is_ibug(shape: Array) -> bool:
     """Whether an upright mean shape (n, 2) follows iBUG's 68-point scheme."""
     if len(shape) != ibug.POINT_COUNT:
         return False
-    gaps = np.linalg.norm(
-        shape[ibug.MIRROR] * (-1, 1) - shape + (2 * shape[:, 0].mean(), 0), axis=1
-    )
+    centred = shape - shape.mean(0)
+    gaps = np.linalg.norm(centred[ibug.MIRROR] * (-1, 1) - centred, axis=1)
     return bool(gaps.mean() < 0.15 * np.ptp(shape, axis=0).max())

@@ -11,7 +11,7 @@ import onnx
 from numpy.random import Generator
 from sklearn.linear_model import Ridge
 
-from edge_shape.runtime.geometry import Array, similarity
+from edge_shape.runtime.geometry import Array, compose, similarity
 from edge_shape.runtime.model_info import Search
 from edge_shape.runtime.objects.detector import (
     CELL_PIXELS,
@@ -128,8 +128,7 @@ def _positives(
     crops = np.empty((count, side, side), np.uint8)
     for crop, move, index in zip(crops, moves, rng.choice(len(objects), count), strict=True):
         grey, roi = objects[index]
-        affine = np.r_[move[:2] @ roi[:2], move[2:] @ roi[:2] + roi[2:]]
-        double = cut_patch(grey, affine, 2 * side, side / OBJECT_PIXELS)
+        double = cut_patch(grey, compose(move, roi), 2 * side, side / OBJECT_PIXELS)
         crop[:] = cv2.resize(double, (side, side), interpolation=cv2.INTER_AREA)
     return crops, (angles[:, None] - degrees + 180) % 360 - 180
 

@@ -14,7 +14,7 @@ from edge_shape.runtime.geometry import Array, fit_similarity
 from edge_shape.training.cascade import PointErrors, Stage, aligned_targets
 from edge_shape.training.examples import Examples
 from edge_shape.training.kernel_ridge import CASCADE_NOISE, KernelRidgeCV
-from edge_shape.training.linear_map import LinearMap, main_axes
+from edge_shape.training.linear_map import LinearMap, fit_pca
 from edge_shape.training.pointwise import PointwiseRidge
 from edge_shape.training.reader import Reader, Reading
 from edge_shape.training.shape_modes import ShapeModes
@@ -27,7 +27,7 @@ _CENTRES_WORTH_THREADS = 700
 _VARIANCE_KEPT = 0.9999
 _CHAINED_SHARE = 0.5
 """These examples start each stage from the last one's answer. The rest resample its errors."""
-_ROWS_FOR_AXES = 4000
+_ROWS_FOR_PCA = 4000
 _ROWS_FOR_ERRORS = 20_000
 _POINT_CROPS = 200_000
 """A pointwise stage learns from at most this many crops, for all points together."""
@@ -54,10 +54,10 @@ def read_features(
     """
     if axes is None:
         return reader, reader.read(patches, start)
-    most = _ROWS_FOR_AXES if isinstance(axes, int) else len(patches)
+    most = _ROWS_FOR_PCA if isinstance(axes, int) else len(patches)
     rows = _some_rows(len(patches), most, np.random.default_rng(0))
     raw = reader.read(patches[rows], None if start is None else start[rows])
-    projection = main_axes(raw.features, axes)
+    projection = fit_pca(raw.features, axes)
     reader = reader.projected(projection)
     if len(rows) == len(patches):
         return reader, Reading(projection.transform(raw.features), raw.affines)
@@ -69,7 +69,6 @@ def fit_stage(
     reading: Reading,
     points: Array,
     regressor: BaseEstimator,
-    *,
     modes: ShapeModes | None = None,
     start: Array | None = None,
     **fit_params: Any,
@@ -142,12 +141,8 @@ def _fit_plan(
         regressor.set_params(alpha_per_target=True, target_scales=modes.scales_)
 
     def fit(regressor: BaseEstimator, **weights: Array) -> tuple[Stage, Array]:
-        given: dict[str, Any] = {
-            "modes": modes,
-            "start": start,
-            "groups": examples.groups,
-        } | weights
-        stage = fit_stage(reader, reading, examples.points, regressor, **given)
+        given = {"groups": examples.groups} | weights
+        stage = fit_stage(reader, reading, examples.points, regressor, modes, start, **given)
         return stage, stage.points(regressor.held_out_, reading, start)
 
     if not plan.robust:

@@ -1,4 +1,4 @@
-"""Fixed linear steps: the shape decoder, and the projection of features on their main axes."""
+"""Fixed linear steps: the shape decoder, and the PCA of features."""
 
 from dataclasses import dataclass
 
@@ -31,10 +31,10 @@ class LinearMap:
         return graph.add("Gemm", values, self.weights, self.bias)
 
 
-def main_axes(X: Array, keep: int | float, seed: int = 0) -> LinearMap:
-    """PCA of X (n, d), to a number of axes or to a fraction of the variance."""
+def fit_pca(X: Array, keep: int | float) -> LinearMap:
+    """The projection of X (n, d) on a number of components, or on a share of the variance."""
     if isinstance(keep, int):
-        pca = PCA(min(keep, *X.shape), svd_solver="randomized", iterated_power=1, random_state=seed)
+        pca = PCA(min(keep, *X.shape), svd_solver="randomized", iterated_power=1, random_state=0)
         axes = pca.fit(X).components_.T
     elif len(X) >= X.shape[1]:
         axes = PCA(keep, svd_solver="covariance_eigh").fit(X).components_.T

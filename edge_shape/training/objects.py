@@ -19,13 +19,14 @@ from edge_shape.runtime.geometry import (
 )
 from edge_shape.runtime.inputs import whole_picture
 from edge_shape.runtime.model_info import Search
+from edge_shape.shapes.alignment import mean_angle
 from edge_shape.training.augmentation import shrink, surroundings
 from edge_shape.training.scheme import true_shapes
 
-_MOST_SCENES = 120
-_SCENE_OBJECT_PIXELS = 80
-_SCENE_REACH = 8
-"""In object sizes. No more than this is kept round an object, which bounds a scene's memory."""
+_MOST_BACKDROPS = 120
+_BACKDROP_OBJECT_PIXELS = 80
+_BACKDROP_REACH = 8
+"""In object sizes. No more than this is kept round an object, which bounds the memory."""
 _ANGLE_STEP = 22.5
 _ANY_ANGLE_SPAN = 45
 """In degrees. Objects that are seen over a wider range are taken to lie at any angle."""
@@ -66,16 +67,16 @@ class ObjectLayout:
 
         def backdrop(rows: list[int]) -> Backdrop:
             image = samples[rows[0]].grey()
-            region, corner = surroundings(image, rois[rows[len(rows) // 2]], _SCENE_REACH)
+            region, corner = surroundings(image, rois[rows[len(rows) // 2]], _BACKDROP_REACH)
             size = float(np.median(np.hypot(*rois[rows, 0].T)))
-            grey, scaling = shrink(region, _SCENE_OBJECT_PIXELS / size)
+            grey, scaling = shrink(region, _BACKDROP_OBJECT_PIXELS / size)
             into = compose(np.r_[np.eye(2), [-corner]], scaling)
             placed = transform_points(shapes[rows], into)
             frame = compose(whole_picture(image).affine, into)
             fits = fit_similarity(reference, placed)
             return Backdrop(grey.copy(), placed, fits, scaling[0, 0], frame)
 
-        chosen = pictures[:: (len(pictures) - 1) // _MOST_SCENES + 1]
+        chosen = pictures[:: (len(pictures) - 1) // _MOST_BACKDROPS + 1]
         backdrops = list(in_parallel(backdrop, chosen, "Measuring objects", progress))
         x_axes = rois[:, 0] @ (1, 1j)
         boxes = [each.box or box_around(shape) for each, shape in zip(samples, shapes, strict=True)]
@@ -107,7 +108,7 @@ class ObjectLayout:
 
 def _template_angles(x_axes: Array) -> Array:
     """In degrees: those that the labels show and a step more each way, or the whole circle."""
-    mean = np.angle((x_axes / np.abs(x_axes)).sum(), deg=True)
+    mean = np.degrees(mean_angle(x_axes))
     offsets = (np.angle(x_axes, deg=True) - mean + 180) % 360 - 180
     low, high = np.quantile(offsets, _QUANTILES)
     if high - low > _ANY_ANGLE_SPAN:
@@ -120,7 +121,6 @@ def _template_angles(x_axes: Array) -> Array:
 def _usual_pose(rois: Array) -> list[float]:
     """The median centre and size and the mean angle of ROIs (count, 3, 2), as `Search` has it."""
     x_axes = rois[:, 0] @ (1, 1j)
-    x_axis = np.median(np.abs(x_axes)) * np.exp(1j * np.angle((x_axes / np.abs(x_axes)).sum()))
-    return [
-        round(float(value), 4) for value in (*np.median(rois[:, 2], 0), x_axis.real, x_axis.imag)
-    ]
+    x_axis = np.median(np.abs(x_axes)) * np.exp(1j * mean_angle(x_axes))
+    pose = *np.median(rois[:, 2], 0), x_axis.real, x_axis.imag
+    return [round(float(value), 4) for value in pose]

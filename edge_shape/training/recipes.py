@@ -43,7 +43,7 @@ _POINT_CROP_WIDTHS = 0.4, 0.2, 0.1, 0.06
 
 
 @dataclass(frozen=True)
-class _CascadePlan:
+class _Recipe:
     description: str
     augmentation: Augmentation
     plans: Sequence[StagePlan]
@@ -87,9 +87,7 @@ def train(
     return _fit(recipe, examples, scheme, seed, progress)
 
 
-def _fit(
-    recipe: _CascadePlan, examples: Examples, scheme: Scheme, seed: int, progress: Progress
-) -> Run:
+def _fit(recipe: _Recipe, examples: Examples, scheme: Scheme, seed: int, progress: Progress) -> Run:
     stages, errors = fit_cascade(recipe.plans, examples, seed, progress)
     details = {"Method": recipe.description}
     if pointwise := sum(plan.pointwise for plan in recipe.plans):
@@ -108,10 +106,10 @@ def _train_object(
 ) -> Run:
     """The cascade, then the detector that will start it, then the verifier of both."""
     layout = ObjectLayout.of(samples, scheme.reference, progress)
-    recipe, search = _object_recipe(len(samples), layout, scheme, anchors), layout.search
-    patches, rng = recipe.augmentation, np.random.default_rng(seed)
-    examples = make_examples(samples, scheme, patches, seed, progress)
+    recipe = _object_recipe(len(samples), layout, scheme, anchors)
+    examples = make_examples(samples, scheme, recipe.augmentation, seed, progress)
     run = _fit(recipe, examples, scheme, seed, progress)
+    search, rng = layout.search, np.random.default_rng(seed)
     with threadpool_limits(1):
         progress("Learning to find it", 0, 2)
         graph = fit_detector(layout.backdrops, search, rng)
@@ -122,23 +120,23 @@ def _train_object(
     return replace(run, info=replace(run.info, search=search), scorer=scorer, detector=graph)
 
 
-def _learned_recipe(count: int, sides: tuple[float, float], scheme: Scheme) -> _CascadePlan:
+def _learned_recipe(count: int, sides: tuple[float, float], scheme: Scheme) -> _Recipe:
     reader, info = bundled_reader(scheme.weights)
     size, extent = info.patch_size, info.patch_extent
     copies = _copies(count, examples=36_000, most=48)
     augmentation = Augmentation(patch_size=size, patch_extent=extent, copies=copies, sides=sides)
     head = StagePlan(reader, centres=min(768, max(320, count // 4)), robust=True)
-    return _CascadePlan(
+    return _Recipe(
         "a KRR head on the bundled model's alignment and frozen features",
         augmentation,
-        [head, *_face_finish(count, scheme, augmentation)],
+        [head, *_pointwise_finish(count, scheme, size, extent)],
         f"Those of your data, and of the bundled features: {info.terms}",
     )
 
 
 def _gradient_recipe(
     count: int, sides: tuple[float, float], scheme: Scheme, anchors: Anchors | None
-) -> _CascadePlan:
+) -> _Recipe:
     size, extent = 80, 2.0
     copies = _copies(count, examples=40_000, most=60)
     centres, axes = min(1536, max(384, count // 2)), 192 if count < _MANY_FACES else 384
@@ -152,22 +150,21 @@ def _gradient_recipe(
         StagePlan(aligned(Gradients(14, 2, 1.2)), centres, axes=axes, robust=True),
     ]
     augmentation = Augmentation(patch_size=size, patch_extent=extent, copies=copies, sides=sides)
-    plans += _face_finish(count, scheme, augmentation)
-    return _CascadePlan("3 KRR stages on gradient features", augmentation, plans)
+    plans += _pointwise_finish(count, scheme, size, extent)
+    return _Recipe("3 KRR stages on gradient features", augmentation, plans)
 
 
-def _face_finish(count: int, scheme: Scheme, patches: Augmentation) -> list[StagePlan]:
+def _pointwise_finish(count: int, scheme: Scheme, size: int, extent: float) -> list[StagePlan]:
     """A few dozen people show too few whole shapes, so a last stage moves each point alone."""
     if count >= _MANY_FACES or len(scheme.reference) > _MOST_POINTS_TO_MOVE:
         return []
     features = Gradients(3, 2, 0.27, round_each_point=True)
-    reader = Reader.of(features, patches.patch_size, patches.patch_extent, scheme.reference)
-    return [StagePlan(reader, 48, pointwise=True)]
+    return [StagePlan(Reader.of(features, size, extent, scheme.reference), 48, pointwise=True)]
 
 
 def _object_recipe(
     count: int, layout: ObjectLayout, scheme: Scheme, anchors: Anchors | None
-) -> _CascadePlan:
+) -> _Recipe:
     extent = round(2 * layout.reach + 0.7, 2)
     wanted = extent * min(_OBJECT_PIXELS, 1.2 * layout.size)
     examples = 2400 if layout.search["any_angle"] else 1100
@@ -196,7 +193,7 @@ def _object_recipe(
         relit_share=0.1,
         rough_share=0.05,
     )
-    return _CascadePlan("2 KRR stages on gradient features", augmentation, plans)
+    return _Recipe("2 KRR stages on gradient features", augmentation, plans)
 
 
 def _copies(count: int, *, examples: int, most: int, least: int = 2) -> int:

@@ -75,7 +75,9 @@ class LinearSolver:
 class ExactSolver:
     """The RBF kernel with a centre on every sample, for centred targets (n, t)."""
 
-    def __init__(self, X: Array, y: Array, weights: Array, gamma: float, folds: Array) -> None:
+    def __init__(
+        self, X: Array, y: Array, weights: Array, gamma: float, folds: Array | None = None
+    ) -> None:
         self._roots = np.sqrt(weights)[:, None]
         self._targets = y * self._roots
         self._folds = folds

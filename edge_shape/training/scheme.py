@@ -15,8 +15,7 @@ from edge_shape.runtime.model_info import ModelInfo
 from edge_shape.runtime.patches import to_grey
 from edge_shape.runtime.weights import Weights
 from edge_shape.shapes import ibug
-from edge_shape.shapes.alignment import in_own_box
-from edge_shape.shapes.completion import completed, filled, mean_shape
+from edge_shape.shapes.alignment import completed, filled, in_own_box, laid_on, mean_shape
 from edge_shape.shapes.measures import eye_distance, shape_size
 from edge_shape.shapes.symmetry import face_mirror_pairs, find_eyes, is_ibug
 from edge_shape.training.augmentation import shrink, surroundings
@@ -129,9 +128,8 @@ def work_out_scheme(
             return an_object
         reference = mean
         if detections:
-            reference = transform_points(
-                mean, np.median(fit_similarity(mean, np.array(detections)), axis=0)
-            )
+            into_box = np.median(fit_similarity(mean, np.array(detections)), axis=0)
+            reference = transform_points(mean, into_box)
         bundled = np.array(landmarker.info.reference_shape)
         found_eyes = find_eyes(reference, bundled[np.array(ibug.EYES)].mean(1))
         found_pairs = face_mirror_pairs(reference)
@@ -171,8 +169,7 @@ def _named_pairs(names: list[str] | None, mean: Array) -> list[int] | None:
     if swapped == words or sorted(swapped) != sorted(set(words)):
         return None
     partners = [words.index(word) for word in swapped]
-    reflection = mean[partners] * (-1, 1)
-    gaps = transform_points(reflection, fit_similarity(reflection, mean)) - mean
+    gaps = laid_on(mean[partners] * (-1, 1), mean) - mean
     return partners if np.abs(gaps).max() < _LARGEST_ASYMMETRY else None
 
 

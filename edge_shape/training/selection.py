@@ -13,7 +13,7 @@ from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import Array
 from edge_shape.shapes.measures import mean_point_error, shape_size
 
-log = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 LEAST_SAMPLES = 5
 MOST_POINTS = 1000
 _LEAST_GROUPS = 3
@@ -36,10 +36,8 @@ def usable(samples: Sequence[Sample]) -> list[Sample]:
         if shape_size(sample.points) > 0:
             kept.append(sample)
         else:
-            log.warning(
-                "%s is left out: it has fewer than two different points",
-                sample.origin or sample.picture,
-            )
+            name = sample.origin or sample.picture
+            _log.warning("%s is left out: it has fewer than two different points", name)
     if len(kept) < LEAST_SAMPLES:
         raise InputError(
             f"training needs at least {LEAST_SAMPLES} shapes, and there are {len(kept)}"

@@ -21,7 +21,7 @@ from edge_shape.training.examples import Examples
 from edge_shape.training.gradients import Gradients
 from edge_shape.training.graph import Graph
 from edge_shape.training.kernel_ridge import CASCADE_NOISE, KernelRidge
-from edge_shape.training.linear_map import main_axes
+from edge_shape.training.linear_map import fit_pca
 from edge_shape.training.objects import Backdrop, ObjectLayout
 from edge_shape.training.reader import FeatureInputs, Reader
 
@@ -32,7 +32,7 @@ _WRONG = 0.3
 """In object sizes: a fit whose points are this far off on average is a negative."""
 _WHOLE, _PARTS = Gradients(8, 3, 1.2), Gradients(3, 3, 0.35, round_each_point=True)
 _MOST_PARTS, _PARTS_WEIGHT = 8, 1.2
-_AXES, _CENTRES, _ALPHA = 128, 384, 0.3
+_COMPONENTS, _CENTRES, _ALPHA = 128, 384, 0.3
 _HINGE_ROUNDS = 3
 _BATCH = 128
 
@@ -52,7 +52,7 @@ def fit_scorer(
         fits = run.predict(patches)[0]
         is_wrong = [_is_wrong(fit, *case) for fit, case in zip(fits, batch, strict=True)]
         parts.append(reader.read(patches, fits).features[is_wrong])
-    projection = main_axes(features := np.concatenate(parts), _AXES)
+    projection = fit_pca(features := np.concatenate(parts), _COMPONENTS)
     features = projection.transform(features)
     labels = (np.arange(len(features)) < len(right)).astype(float)[:, None]
     # With no intercept, whatever is unlike all that it has seen scores 0.

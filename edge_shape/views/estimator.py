@@ -11,8 +11,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from edge_shape.errors import InputError
-from edge_shape.runtime.geometry import Array, fit_similarity, transform_points
-from edge_shape.shapes.alignment import align, reference_shape
+from edge_shape.runtime.geometry import Array
+from edge_shape.shapes.alignment import align, laid_on, reference_shape
 from edge_shape.training.kernel import blocks
 
 FEWEST_PEOPLE = 3
@@ -111,11 +111,6 @@ class MeanShape(ViewEstimator):
 
     def _estimate(self, sources: Array) -> Array:
         return np.broadcast_to(self.mean_, sources.shape)
-
-
-def laid_on(estimates: Array, true_shapes: Array) -> Array:
-    """Each estimate moved, scaled and rotated onto its true shape, by least squares."""
-    return transform_points(estimates, fit_similarity(estimates, true_shapes))
 
 
 def checked_shapes(shapes: ArrayLike) -> Array:

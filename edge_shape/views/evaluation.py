@@ -11,11 +11,11 @@ from sklearn.model_selection import PredefinedSplit
 from edge_shape.datasets.parallel import Progress, no_progress
 from edge_shape.evaluation.scores import Scores
 from edge_shape.evaluation.tables import format_table
-from edge_shape.shapes.alignment import reference_shape
+from edge_shape.shapes.alignment import laid_on, reference_shape
 from edge_shape.shapes.symmetry import find_eyes, is_ibug, mirror_pairs
 from edge_shape.training.scheme import Scheme, check_points
 from edge_shape.views import METHODS, new_estimator
-from edge_shape.views.estimator import FEWEST_PEOPLE, laid_on
+from edge_shape.views.estimator import FEWEST_PEOPLE
 from edge_shape.views.pairs import PairedViews
 
 FEWEST_PEOPLE_TO_TEST = FEWEST_PEOPLE + 1
@@ -74,10 +74,8 @@ class Comparison:
         views = [f"view {view}" for view in self.paired.pairs]
         rows: list[list[Any]] = [["method", *views, "all", "all, px", "paper: IMM", "BU-3DFE"]]
         for method in METHODS:
-            percents, theirs = (
-                self.percents(method),
-                [t.get(method) for t in PAPER_TABLE_1.values()],
-            )
+            percents = self.percents(method)
+            theirs = [table.get(method) for table in PAPER_TABLE_1.values()]
             rows.append([method, *percents, fmean(percents), self.pixels(method), *theirs])
         return format_table(rows)
 

@@ -51,9 +51,8 @@ def rotate_head(image: Array, points: Array, estimate: Array, box: Array) -> tup
     axes = similarity(np.exp(1j * np.angle(parallax @ (1, 1j))), np.array(0j))
     slid = _STEPS + np.hypot(*parallax) * _depth(transform_points(_GRID, axes))
     seen = np.array([np.interp(_STEPS, row, _STEPS) for row in np.maximum.accumulate(slid, 1)])
-    origins: Array = transform_points(np.dstack([seen, _GRID[..., 1]]), compose(axes, box)).astype(
-        np.float32
-    )
+    slid_back = np.dstack([seen, _GRID[..., 1]])
+    origins: Array = transform_points(slid_back, compose(axes, box)).astype(np.float32)
     into_picture, edge = compose(_FROM_GRID, compose(axes, affine)).T, cv2.BORDER_REPLICATE
     origins = cv2.warpAffine(origins, into_picture, image.shape[1::-1], borderMode=edge)
     turned = cv2.remap(image, origins, None, cv2.INTER_LINEAR, borderMode=edge)

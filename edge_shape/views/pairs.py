@@ -19,7 +19,7 @@ from edge_shape.datasets.picture_search import (
     PictureSearch,
     checked_header,
     files_under,
-    is_picture,
+    is_picture_name,
 )
 from edge_shape.datasets.spreadsheet import read_records
 from edge_shape.errors import InputError
@@ -166,7 +166,7 @@ def _read_table(path: Path, findings: Findings) -> Iterator[_Entry]:
             continue
         file = path.parent / name.replace("\\", "/")
         with findings.at(f"{path}, line {line}: {name}"):
-            file = _label_beside(file) if is_picture(file) else file
+            file = _label_beside(file) if is_picture_name(file) else file
             yield _Entry(person, view, file, _read_label(file, search))
 
 

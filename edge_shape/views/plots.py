@@ -34,11 +34,10 @@ def save_plots(comparison: Comparison, folder: Path) -> list[Path]:
 
 def _plot_by_view(axes: Axes, comparison: Comparison) -> None:
     views, width = list(comparison.paired.pairs), 0.84 / len(comparison.scores)
-    for index, (method, colour) in enumerate(
-        zip(comparison.scores, [GREY, *COLOURS], strict=False)
-    ):
+    colours = [GREY, *COLOURS]
+    for index, method in enumerate(comparison.scores):
         places = np.arange(len(views)) + (index + 0.5) * width - 0.42
-        axes.bar(places, comparison.percents(method), width, color=colour)
+        axes.bar(places, comparison.percents(method), width, color=colours[index])
     axes.set_xticks(range(len(views)), views)
     axes.set(xlabel="view", ylabel=f"mean error, % of {comparison.scheme.unit_name}")
     axes.set_title(f"From view {comparison.paired.source}: {comparison.protocol}")

@@ -73,12 +73,9 @@ class _NonLinear(_Regression):
         self.centres_, self.intercept_ = self._split(sources), targets.mean(0)
         self.gammas_ = [settings["gamma_factor"] * unit_gamma(X) for X in self.centres_]
         ones, alpha = np.ones(len(sources)), settings["alpha"]
-        problems = zip(
-            self.centres_, self._split(targets - self.intercept_), self.gammas_, strict=True
-        )
-        self.dual_coef_ = [
-            ExactSolver(X, y, ones, gamma, 0 * ones).solve(alpha) for X, y, gamma in problems
-        ]
+        offsets = self._split(targets - self.intercept_)
+        problems = zip(self.centres_, offsets, self.gammas_, strict=True)
+        self.dual_coef_ = [ExactSolver(X, y, ones, gamma).solve(alpha) for X, y, gamma in problems]
 
     def _estimate(self, sources: Array) -> Array:
         problems = zip(

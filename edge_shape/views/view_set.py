@@ -12,9 +12,10 @@ import numpy as np
 from edge_shape.errors import InputError
 from edge_shape.files import replacing
 from edge_shape.runtime.geometry import Array
+from edge_shape.shapes.alignment import laid_on
 from edge_shape.shapes.measures import mean_point_error
 from edge_shape.views import METHODS, new_estimator
-from edge_shape.views.estimator import ViewEstimator, laid_on
+from edge_shape.views.estimator import ViewEstimator
 from edge_shape.views.pairs import PairedViews, view_named
 
 _log = logging.getLogger(__name__)

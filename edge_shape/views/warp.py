@@ -21,9 +21,8 @@ _SMOOTHING = 1e-5
 def show_as(image: Array, points: Array, estimate: Array, scheme: Scheme) -> Array:
     """The picture of a frontal face or an object, as it would be with the estimated shape."""
     if scheme.kind == "face":
-        image, points = rotate_head(
-            image, points, estimate, fit_similarity(scheme.reference, points)
-        )
+        box = fit_similarity(scheme.reference, points)
+        image, points = rotate_head(image, points, estimate, box)
     return warp(image, points, estimate)
 
 

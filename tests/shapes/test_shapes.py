@@ -4,8 +4,7 @@ import pytest
 from edge_shape.runtime.geometry import fit_similarity, similarity, transform_points
 from edge_shape.runtime.model_info import IBUG_NAMES
 from edge_shape.shapes import ibug
-from edge_shape.shapes.alignment import align, face_affine
-from edge_shape.shapes.completion import completed, mean_shape
+from edge_shape.shapes.alignment import align, completed, face_affine, mean_shape
 from edge_shape.shapes.measures import eye_distance, mean_point_error, shape_size
 from edge_shape.shapes.symmetry import find_eyes, is_ibug, mirror_pairs
 

@@ -6,7 +6,7 @@ from edge_shape.runtime.session import open_session
 from edge_shape.training.converters import add_estimator
 from edge_shape.training.graph import BATCH, Graph
 from edge_shape.training.kernel_ridge import KernelRidge, KernelRidgeCV
-from edge_shape.training.linear_map import main_axes
+from edge_shape.training.linear_map import fit_pca
 from edge_shape.training.pointwise import PointwiseRidge
 from edge_shape.training.shape_modes import ShapeModes
 
@@ -42,6 +42,6 @@ def test_regressors_give_the_same_answers_in_onnx(regressor, offset):
     np.testing.assert_allclose(through_onnx(regressor, values), expected, atol=2e-3)
 
 
-@pytest.mark.parametrize("step", [ShapeModes(12, limit=1).fit(X).decoder(), main_axes(X, 0.8)])
+@pytest.mark.parametrize("step", [ShapeModes(12, limit=1).fit(X).decoder(), fit_pca(X, 0.8)])
 def test_linear_steps_give_the_same_answers_in_onnx(step):
     np.testing.assert_allclose(through_onnx(step, X), step.transform(X), atol=1e-5)

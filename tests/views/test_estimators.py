@@ -6,12 +6,11 @@ from sklearn.model_selection import cross_val_predict, cross_val_score
 
 from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import fit_similarity, similarity, transform_points
-from edge_shape.shapes.alignment import align
+from edge_shape.shapes.alignment import align, laid_on
 from edge_shape.shapes.measures import mean_point_error
 from edge_shape.training.kernel import unit_gamma
 from edge_shape.training.kernel_ridge import KernelRidge
 from edge_shape.views import METHODS
-from edge_shape.views.estimator import laid_on
 from edge_shape.views.neighbours import NPE
 from edge_shape.views.regression import DLR, DNLR, FSLR, FSNLR
 

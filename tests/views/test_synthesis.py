@@ -6,10 +6,9 @@ import pytest
 
 from edge_shape.datasets import Sample
 from edge_shape.errors import InputError
-from edge_shape.shapes.alignment import reference_shape
+from edge_shape.shapes.alignment import laid_on, reference_shape
 from edge_shape.shapes.measures import mean_point_error
 from edge_shape.training.scheme import Scheme
-from edge_shape.views.estimator import laid_on
 from edge_shape.views.pairs import read_pairs
 from edge_shape.views.synthesis import synthetic_samples
 from edge_shape.views.view_set import ViewSet

@@ -3,15 +3,14 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from edge_shape.datasets import parsing
 from edge_shape.datasets.label import NotLabelsError
+from edge_shape.datasets.picture_search import is_picture_name
 from edge_shape.datasets.spreadsheet import Row, from_text, plain_heading
 from edge_shape.errors import InputError
 from edge_shape.runtime.face import Box
-from edge_shape.sources.pictures import PICTURE_SUFFIXES
 
 _ROLES = {
     "picture": (
@@ -94,7 +93,7 @@ Points = dict[str, dict[str, int]]
 
 def find_columns(cells: Row, *, doubtful_box: bool = True) -> Columns | None:
     """The columns, if this row is a header of landmarks or the first row of a file with none."""
-    if len(cells) >= 5 and Path(cells[0]).suffix.lower() in PICTURE_SUFFIXES:
+    if len(cells) >= 5 and is_picture_name(cells[0]):
         if len(cells) % 2 == 0:
             raise NotLabelsError("no header: add one like image,x1,y1,x2,y2")
         pairs = [PointColumns(x, x + 1) for x in range(1, len(cells), 2)]

@@ -28,10 +28,9 @@ from edge_shape.datasets.picture_search import as_path
 from edge_shape.datasets.spreadsheet import (
     Row,
     Sheet,
-    check_length,
     find_sheet,
     from_text,
-    is_units,
+    full_row,
     refuse_thousands,
 )
 from edge_shape.errors import InputError
@@ -68,7 +67,7 @@ def read(sheet: Sheet, path: Path, findings: Findings) -> Iterator[Label]:
             part[axis] for each in animals.values() for part in each.values() for axis in "xy"
         ]
         first, needed = min(columns), max(columns) + 1
-    rows = [(line, row) for line, row in sheet.rows if row not in above and not is_units(row)]
+    rows = [(line, row) for line, row in sheet.rows if row not in above]
     is_predicted = path.stem.startswith("machinelabels") or (rows and rows[0][1][0].isdecimal())
     if is_predicted and "likelihood" in levels["coords"]:
         raise NotLabelsError("not labels: it holds DeepLabCut's predictions")
@@ -76,10 +75,10 @@ def read(sheet: Sheet, path: Path, findings: Findings) -> Iterator[Label]:
         findings.note(path, f"unique body parts left out: {', '.join(scene)}")
     refuse_thousands([cell for _, row in rows for cell in row[first:needed]])
     folder_of = cache(partial(_picture_folder, path))
-    for line, row in rows:
+    for line, cells in rows:
         where = f"{path}, line {line}"
         with findings.at(where):
-            check_length(row, needed, len(levels["coords"]))
+            row = full_row(cells, needed, len(levels["coords"]))
             picture = as_path("/".join(map(from_text, filter(None, row[:first]))))
             for label in _labels(where, picture, row, animals):
                 yield replace(label, picture_folder=folder_of(picture.parent.name))
@@ -95,10 +94,8 @@ def _picture_folder(file: Path, name: str) -> Path | None:
 
 def _animals(levels: dict[str, Row]) -> dict[str, Parts]:
     count = len(levels["coords"])
-    owners, names = (
-        _filled(levels.get("individuals", []), count),
-        _filled(levels["bodyparts"], count),
-    )
+    owners = _filled(levels.get("individuals", []), count)
+    names = _filled(levels["bodyparts"], count)
     animals: dict[str, Parts] = defaultdict(lambda: defaultdict(dict))
     for column, axis in enumerate(map(str.lower, levels["coords"])):
         if axis in ("x", "y"):

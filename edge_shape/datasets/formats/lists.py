@@ -15,9 +15,9 @@ from edge_shape.datasets.findings import Findings
 from edge_shape.datasets.formats import table
 from edge_shape.datasets.formats.columns import find_columns, find_roles
 from edge_shape.datasets.label import Label, unread_layout
-from edge_shape.datasets.spreadsheet import Sheet, find_sheet
+from edge_shape.datasets.picture_search import is_picture_name
+from edge_shape.datasets.spreadsheet import Sheet, find_sheet, is_units
 from edge_shape.errors import InputError
-from edge_shape.sources.pictures import PICTURE_SUFFIXES
 
 _MOST_TITLE_LINES = 30
 _NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?|nan?", re.IGNORECASE)
@@ -33,7 +33,7 @@ def read(text: str, path: Path, findings: Findings) -> Iterator[Label]:
     lines = [(row, line.split()) for row, line in enumerate(text.split("\n"), 1)]
     lines = [(row, cells) for row, cells in lines if cells and cells[0][0] != "#"]
     for start, (row, cells) in enumerate(lines[:_MOST_TITLE_LINES]):
-        if len(_leading_numbers(cells)) >= 6 and _is_picture(cells[-1]):
+        if len(_leading_numbers(cells)) >= 6 and is_picture_name(cells[-1]):
             return _wflw(lines[start:], path, findings)
         if _are_headings(cells) and _has_numbers(lines[start + 1 :]):
             title = "\n".join(" ".join(above) for _, above in lines[:start])
@@ -42,7 +42,7 @@ def read(text: str, path: Path, findings: Findings) -> Iterator[Label]:
     with suppress(InputError):
         sheet = find_sheet(text, find_columns)
     # With no headings, the order of the numbers after a name differs from set to set.
-    if not sheet or _is_picture(sheet.header[0]) or not _has_numbers(sheet.rows):
+    if not sheet or is_picture_name(sheet.header[0]) or not _has_numbers(sheet.rows):
         raise unread_layout()
     return table.read_sheet(sheet, path, findings)
 
@@ -58,10 +58,6 @@ def _has_numbers(rows: Lines) -> bool:
     return any(
         2 * sum(map(bool, map(_NUMBER.fullmatch, cells))) >= len(cells) for _, cells in rows[:2]
     )
-
-
-def _is_picture(name: str) -> bool:
-    return name[name.rfind(".") :].lower() in PICTURE_SUFFIXES
 
 
 def _leading_numbers(cells: list[str]) -> list[str]:
@@ -93,7 +89,7 @@ def _celeba(sheet: Sheet, path: Path, findings: Findings) -> Iterator[Label]:
     # The pictures' column has no heading, and a name may hold spaces.
     is_named = "picture" in find_roles(sheet.header)
     header = sheet.header if is_named else ["image", *sheet.header]
-    rows = [(row, _with_name_joined(cells)) for row, cells in sheet.rows]
+    rows = [(row, _with_name_joined(cells)) for row, cells in sheet.rows if not is_units(cells)]
     labels = table.read_sheet(sheet._replace(header=header, rows=rows), path, findings)
     # The aligned pictures and the whole ones have the same names.
     match = _CELEBA_LIST.fullmatch(path.stem)
@@ -103,5 +99,5 @@ def _celeba(sheet: Sheet, path: Path, findings: Findings) -> Iterator[Label]:
 
 
 def _with_name_joined(cells: list[str]) -> list[str]:
-    end = next((at for at, cell in enumerate(cells) if _is_picture(cell)), 0) + 1
+    end = next((at for at, cell in enumerate(cells) if is_picture_name(cell)), 0) + 1
     return [" ".join(cells[:end]), *cells[end:]]

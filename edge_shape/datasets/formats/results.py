@@ -16,10 +16,9 @@ from edge_shape.datasets.label import Label, NotLabelsError
 from edge_shape.datasets.spreadsheet import (
     Row,
     Sheet,
-    check_length,
     find_sheet,
     from_text,
-    is_units,
+    full_row,
     plain_heading,
     refuse_thousands,
 )
@@ -43,13 +42,13 @@ def read(sheet: Sheet, path: Path, findings: Findings) -> Iterator[Label]:
         named = {}
     needed = max(at[heading] for heading in _HEADINGS - {"x0", "y0"}) + 1
     rows = []
-    for line, row in sheet.rows:
+    for line, cells in sheet.rows:
         with findings.at(f"{path}, line {line}"):
-            if not is_units(row):
-                # A frame in which nothing was found has no points.
-                is_empty = all(map(parsing.is_missing, row[pairs[0][0] :]))
-                check_length(row, needed if is_empty else np.max(pairs) + 1, len(sheet.header))
-                rows += [] if is_empty else [(line, row + [""] * (len(sheet.header) - len(row)))]
+            # A frame in which nothing was found has no points.
+            is_empty = all(map(parsing.is_missing, cells[pairs[0][0] :]))
+            row = full_row(cells, needed if is_empty else np.max(pairs) + 1, len(sheet.header))
+            if not is_empty:
+                rows.append((line, row))
     if any(not parsing.is_missing(row[at["utc"]]) for _, row in rows):
         raise NotLabelsError("not labels: it is of a camera or stream, whose frames are gone")
     refuse_thousands([row[index] for _, row in rows for pair in pairs for index in pair])
@@ -57,20 +56,18 @@ def read(sheet: Sheet, path: Path, findings: Findings) -> Iterator[Label]:
         where = f"{path}, line {line}"
         with findings.at(where):
             points = _points(row, pairs)
-            if named and not np.array_equal(
-                points, _points(row, [*named.values()]), equal_nan=True
-            ):
+            again = _points(row, [*named.values()]) if named else points
+            if not np.array_equal(points, again, equal_nan=True):
                 raise InputError(
                     "named and numbered columns differ: correct both, or delete the named"
                 )
+            sides = {side: row[at[side]] for side in ("width", "height")}
             # The box is left out: it is only the points' extent, and stale once they are corrected.
             yield Label(
                 where,
                 (_source(from_text(row[at["source"]]), path),),
                 points,
-                picture_size=parsing.stated_size(
-                    {side: row[at[side]] for side in ("width", "height")}
-                ),
+                picture_size=parsing.stated_size(sides),
                 names=tuple(named) or None,
                 frame=parsing.whole_number(row[at["frame"]]),
             )

@@ -13,14 +13,7 @@ from edge_shape.datasets import parsing
 from edge_shape.datasets.findings import Findings
 from edge_shape.datasets.formats.columns import BoxColumns, Columns, PointColumns, find_columns
 from edge_shape.datasets.label import Axes, Label, NotLabelsError, unread_layout
-from edge_shape.datasets.spreadsheet import (
-    Row,
-    Sheet,
-    check_length,
-    find_sheet,
-    is_units,
-    refuse_thousands,
-)
+from edge_shape.datasets.spreadsheet import Row, Sheet, find_sheet, full_row, refuse_thousands
 from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import Array
 
@@ -110,13 +103,10 @@ def _shapes(
     shapes, places = defaultdict(list), dict[tuple[str, ...], str]()
     indices = [index for point in columns.points for index in point[:2]]
     needed, numbers = max(indices) + 1, []
-    for line, row in lines:
+    for line, cells in lines:
         where = f"{path}, line {line}"
         with findings.at(where):
-            if is_units(row):
-                continue
-            check_length(row, needed, columns.count)
-            row += [""] * (columns.count - len(row))
+            row = full_row(cells, needed, columns.count)
             numbers += [row[index] for index in indices]
             if len(columns.points) == 1:
                 roles = ("picture", "frame", "person", "shape")
@@ -150,6 +140,7 @@ def _label(where: str, rows: list[Row], first: Row, columns: Columns, axes: Axes
         None if parsing.is_missing(cell := columns.cell(first, role)) else cell
         for role in ("person", "video", "frame")
     )
+    is_number = frame and frame[0].isdigit() and frame[-1].isdigit()
     return Label(
         where,
         (name,),
@@ -160,7 +151,5 @@ def _label(where: str, rows: list[Row], first: Row, columns: Columns, axes: Axes
         names=columns.names if len(columns.names or ()) == len(pairs) else None,
         y_in_doubt=not axes,
         video=video,
-        frame=parsing.whole_number(frame)
-        if frame and frame[0].isdigit() and frame[-1].isdigit()
-        else None,
+        frame=parsing.whole_number(frame) if is_number else None,
     )

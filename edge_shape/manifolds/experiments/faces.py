@@ -26,7 +26,7 @@ from edge_shape.runtime.geometry import (
     transform_points,
 )
 from edge_shape.runtime.patches import cut_patch, to_grey
-from edge_shape.shapes.completion import completed
+from edge_shape.shapes.alignment import completed
 from edge_shape.training.normaliser import anchor_points
 from edge_shape.training.scheme import Scheme
 from edge_shape.training.selection import group_numbers
@@ -41,7 +41,7 @@ _LEAST_IOU = 0.3
 _COVER = np.array([[-0.27, 0.03], [0.27, 0.03], [0.27, 0.34], [-0.27, 0.34]])
 _COVER_GREYS = 40, 216
 
-logger = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 
 class Condition(NamedTuple):
@@ -124,7 +124,7 @@ class Faces:
                 shapes.append(transform_points(case.truth, invert(affine)))
                 kept.append(samples[index])
         if missed := len(samples) - len(kept):
-            logger.warning("Viola-Jones missed %d of %d faces: left out", missed, len(samples))
+            _log.warning("Viola-Jones missed %d of %d faces: left out", missed, len(samples))
         if len(kept) < LEAST_FACES:
             raise InputError(f"the experiments need {LEAST_FACES} faces, and have {len(kept)}")
         points, groups = np.array(shapes), group_numbers(kept)

@@ -26,7 +26,7 @@ _CURVE_LIMIT = 30
 _PANEL_INCHES = 3.0
 
 
-class Outcome(NamedTuple):
+class SetReport(NamedTuple):
     """What the methods gave on one set of test faces."""
 
     name: str
@@ -49,9 +49,9 @@ def check_destination(folder: Path) -> None:
         raise OutputError(f"{path} would be replaced: move it, or choose another folder")
 
 
-def write_report(outcomes: Sequence[Outcome], folder: Path) -> None:
-    _plot_studies(outcomes, folder / _PLOTS[0])
-    _plot_curves(outcomes, folder / _PLOTS[1])
+def write_report(reports: Sequence[SetReport], folder: Path) -> None:
+    _plot_studies(reports, folder / _PLOTS[0])
+    _plot_curves(reports, folder / _PLOTS[1])
     parts = [
         _TITLE,
         "Errors are in pixels of the normalised face, ± the standard deviation over all test "
@@ -59,25 +59,25 @@ def write_report(outcomes: Sequence[Outcome], folder: Path) -> None:
         f"![Error against size]({_PLOTS[0]})",
         f"![Cumulative errors]({_PLOTS[1]})",
     ]
-    for outcome in outcomes:
-        parts += _sections(outcome)
+    for report in reports:
+        parts += _sections(report)
     with replacing(folder / REPORT) as partial:
         partial.write_text("\n\n".join(parts) + "\n", encoding="utf-8")
 
 
-def _sections(outcome: Outcome) -> list[str]:
-    by_eyes = {f"{c.eye_distance} px": _pixels(outcome, c) for c in EYE_DISTANCE_STUDY}
-    by_crop = {f"{c.crop_size} px": _pixels(outcome, c) for c in CROP_SIZE_STUDY}
-    points = {"mouth": outcome.hidden, "other points": ~outcome.hidden}
+def _sections(report: SetReport) -> list[str]:
+    by_eyes = {f"{c.eye_distance} px": _pixels(report, c) for c in EYE_DISTANCE_STUDY}
+    by_crop = {f"{c.crop_size} px": _pixels(report, c) for c in CROP_SIZE_STUDY}
+    points = {"mouth": report.hidden, "other points": ~report.hidden}
     covered = {
-        f"{part}, {state}": _percents(outcome.at(COVERED, state == "covered"), chosen)
+        f"{part}, {state}": _percents(report.at(COVERED, state == "covered"), chosen)
         for part, chosen in points.items()
         if chosen.any()
         for state in ("plain", "covered")
     }
     return [
-        f"## {outcome.name}",
-        outcome.description,
+        f"## {report.name}",
+        report.description,
         "### By distance between the eyes",
         _table(by_eyes),
         "### By size of the crop, normalised to 42 px",
@@ -87,9 +87,9 @@ def _sections(outcome: Outcome) -> list[str]:
     ]
 
 
-def _pixels(outcome: Outcome, condition: Condition) -> dict[str, str]:
+def _pixels(report: SetReport, condition: Condition) -> dict[str, str]:
     """Equation 11, and its deviation."""
-    pixels = {method: e * condition.eye_distance for method, e in outcome.at(condition).items()}
+    pixels = {method: e * condition.eye_distance for method, e in report.at(condition).items()}
     return {method: f"{np.nanmean(p):.2f} ± {np.nanstd(p):.2f}" for method, p in pixels.items()}
 
 
@@ -105,36 +105,36 @@ def _table(columns: Mapping[str, Mapping[str, str]]) -> str:
     return format_table([["method", *columns], *rows])
 
 
-def _plot_studies(outcomes: Sequence[Outcome], path: Path) -> None:
+def _plot_studies(reports: Sequence[SetReport], path: Path) -> None:
     studies = [
         ("eye distance, px", {c: c.eye_distance for c in EYE_DISTANCE_STUDY}),
         ("crop, px, normalised to 42", {c: c.crop_size for c in CROP_SIZE_STUDY}),
     ]
-    with plots.styled_figure(8.5, _PANEL_INCHES * len(outcomes)) as figure:
-        grid = figure.subplots(len(outcomes), len(studies), squeeze=False, sharey="row")
-        for outcome, row in zip(outcomes, grid, strict=True):
+    with plots.styled_figure(8.5, _PANEL_INCHES * len(reports)) as figure:
+        grid = figure.subplots(len(reports), len(studies), squeeze=False, sharey="row")
+        for report, row in zip(reports, grid, strict=True):
             for (label, sizes), axes in zip(studies, row, strict=True):
                 lines: dict[str, dict[float, float]] = {}
                 for condition, size in sizes.items():
-                    for method, values in outcome.at(condition).items():
+                    for method, values in report.at(condition).items():
                         lines.setdefault(method, {})[size] = 100 * float(np.nanmean(values))
                 plots.plot_error_against_size(axes, lines)
-                axes.set(title=outcome.name, xlabel=label, ylabel="mean error, %")
+                axes.set(title=report.name, xlabel=label, ylabel="mean error, %")
                 axes.autoscale(axis="y")
         plots.save_figure(figure, path)
 
 
-def _plot_curves(outcomes: Sequence[Outcome], path: Path) -> None:
+def _plot_curves(reports: Sequence[SetReport], path: Path) -> None:
     """The panels of the paper's figures 7 to 9."""
     shown = [*EYE_DISTANCE_STUDY[:-1], *CROP_SIZE_STUDY[::2]]
-    with plots.styled_figure(9, 1.5 * _PANEL_INCHES * len(outcomes)) as figure:
-        grid = figure.subplots(2 * len(outcomes), len(shown) // 2, sharex=True, sharey=True)
-        for outcome, panels in zip(outcomes, grid.reshape(len(outcomes), -1), strict=True):
+    with plots.styled_figure(9, 1.5 * _PANEL_INCHES * len(reports)) as figure:
+        grid = figure.subplots(2 * len(reports), len(shown) // 2, sharex=True, sharey=True)
+        for report, panels in zip(reports, grid.reshape(len(reports), -1), strict=True):
             for condition, axes in zip(shown, panels, strict=True):
-                errors = outcome.at(condition)
+                errors = report.at(condition)
                 percents = {name: 100 * e[~np.isnan(e)] for name, e in errors.items()}
                 plots.plot_cumulative_errors(axes, percents, limit=_CURVE_LIMIT)
-                title = f"{outcome.name}: crop {condition.crop_size}, eyes {condition.eye_distance}"
+                title = f"{report.name}: crop {condition.crop_size}, eyes {condition.eye_distance}"
                 axes.set(title=title, ylabel="points within, %")
                 axes.label_outer()
         plots.save_figure(figure, path)

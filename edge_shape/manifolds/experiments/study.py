@@ -19,7 +19,12 @@ from edge_shape.manifolds.experiments.faces import (
     tested_in,
     under_cover,
 )
-from edge_shape.manifolds.experiments.report import REPORT, Outcome, check_destination, write_report
+from edge_shape.manifolds.experiments.report import (
+    REPORT,
+    SetReport,
+    check_destination,
+    write_report,
+)
 from edge_shape.manifolds.experiments.results import Errors, ResultsFolder
 from edge_shape.manifolds.experiments.trial import Trial, share_for_testing
 from edge_shape.manifolds.methods.features import PATCH_EXTENT
@@ -46,7 +51,7 @@ class _StudySet:
                 progress(f"{self.results.folder.name}, trial {number + 1}", done, len(CONDITIONS))
                 self.results.save(number, condition, trial.run(condition))
 
-    def outcomes(self) -> Iterator[Outcome]:
+    def reports(self) -> Iterator[SetReport]:
         errors = {condition: self.results.pooled(condition) for condition in CONDITIONS}
         for condition, tests in self.default_errors.items():
             for name, row in tests.items():
@@ -57,10 +62,10 @@ class _StudySet:
             f"Faces: {count}. Trials: {self.results.finished_trials()}, each testing on "
             f"{share_for_testing(count):.0%} of the people or photos."
         )
-        yield Outcome(name, description, errors, "test", hidden)
+        yield SetReport(name, description, errors, "test", hidden)
         if self.unseen:
             description = f"The first trial's models, on {len(self.unseen)} other faces."
-            yield Outcome(f"{name}, unseen", description, errors, "unseen", hidden)
+            yield SetReport(f"{name}, unseen", description, errors, "unseen", hidden)
 
 
 def run_experiments(
@@ -87,7 +92,7 @@ def run_experiments(
             data.run_trial(number, progress)
         # A long run that is stopped still leaves a report of its finished trials.
         if unfinished or number == trials - 1:
-            write_report([outcome for data in sets for outcome in data.outcomes()], output)
+            write_report([each for data in sets for each in data.reports()], output)
     return output / REPORT
 
 
