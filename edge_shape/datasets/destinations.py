@@ -5,7 +5,8 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from contextlib import suppress
+from functools import cache, cached_property
 from itertools import count
 from pathlib import Path
 
@@ -30,7 +31,7 @@ from edge_shape.datasets.label import (
     NotLabelsError,
     names_beside,
 )
-from edge_shape.datasets.picture_search import PictureSearch, files_under
+from edge_shape.datasets.picture_search import PictureSearch, as_path, files_under
 from edge_shape.datasets.reading import check_dataset
 from edge_shape.datasets.sample import Sample
 from edge_shape.errors import InputError, OutputError
@@ -237,14 +238,15 @@ class _DeepLabCutProject(Destination):
         return picture.resolve() in self._labelled
 
     def write(self, found: Iterable[LabelledPicture], info: ModelInfo) -> None:
-        folders = defaultdict(list)
+        folders, listed_in = defaultdict(list), cache(_listed_pictures)
         for each in found:
             picture = place = Path(each.name)
             if picture.parent.parent != self._data:
                 folder = "_".join([self._root.name, *self._inside(picture).parent.parts])
                 _link(place := self._data / folder / picture.name, picture)
             name = f"{deeplabcut.FOLDER}/{place.parent.name}/{place.name}"
-            folders[place.parent].append(each._replace(name=name))
+            if each.shapes or place.name not in listed_in(place.parent):
+                folders[place.parent].append(each._replace(name=name))
         for parent, pictures in folders.items():
             first = parent / deeplabcut.FILE_NAME
             later = (first.with_stem(f"{first.stem}-{number}") for number in count(2))
@@ -258,6 +260,15 @@ class _DeepLabCutProject(Destination):
     @cached_property
     def _labelled(self) -> set[Path]:
         return {sample.picture.resolve() for sample in self.samples}
+
+
+def _listed_pictures(folder: Path) -> set[str]:
+    """The names that have a row in a folder's tables, even a blank one."""
+    names = set[str]()
+    for file in folder.glob("CollectedData*.csv"):
+        with suppress(InputError, OSError):
+            names |= {as_path(each.picture_names[0]).name for each in read_labels(file, Findings())}
+    return names
 
 
 def _as_set(pictures: Sequence[LabelledPicture], info: ModelInfo) -> LabelledSet:

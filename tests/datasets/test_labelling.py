@@ -108,6 +108,14 @@ def test_deeplabcuts_csv_loads_as_deeplabcut_loads_it(photos, landmarker):
     np.testing.assert_allclose([chin.x, chin.y], face.points[8], atol=0.006)
 
 
+def test_a_picture_with_no_face_gets_one_blank_row_however_often_it_is_tried(photos, landmarker):
+    project = photos.parent / "project"
+    for _ in range(2):
+        Labelling([photos / "b.png", photos / "wall.png"], project, "dlc").write(landmarker)
+    [file] = project.rglob("*.csv")
+    assert file.read_text().count("wall.png") == 1
+
+
 def test_yolo_labels_keep_within_what_ultralytics_accepts(photos, landmarker):
     cut = photos / "cut.png"
     picture = read_picture(photos / "b.png")
