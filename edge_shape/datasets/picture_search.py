@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path, PurePath, PurePosixPath
 
-from edge_shape.datasets.label import Label, Size
+from edge_shape.datasets.label import Label
 from edge_shape.datasets.parsing import folded
 from edge_shape.errors import InputError
 from edge_shape.sources.pictures import PICTURE_SUFFIXES, Header, read_header, read_picture
@@ -32,12 +32,8 @@ def files_under(folder: Path, depth: int = 16, *, if_readable: bool = False) -> 
             yield from files_under(path, depth - 1, if_readable=if_readable)
 
 
-def is_picture(path: Path) -> bool:
-    return path.suffix.lower() in PICTURE_SUFFIXES
-
-
-def picture_size(path: Path) -> Size:
-    return checked_header(path).size
+def is_picture_name(name: str | Path) -> bool:
+    return PurePath(name).suffix.lower() in PICTURE_SUFFIXES
 
 
 def checked_header(path: Path) -> Header:

@@ -154,6 +154,7 @@ def test_a_camera_that_is_unplugged_or_stopped_closes_its_visits(picture, tmp_pa
         wait_until(lambda: len(types_of(run.records)) == 3)
         assert run.stop() == 0
     assert types_of(run.records) == ["enter", "leave"] * 2
+    assert [event["id"] for event in events_of(run.records)] == [1, 1, 2, 2]
     *_, row = csv.DictReader((tmp_path / "a.csv").read_text().splitlines())
     assert (row["event"], row["present"]) == ("leave", "0")
     local = datetime.fromisoformat(row["local_time"]).timestamp()
@@ -174,6 +175,10 @@ class TestPython:
         assert [result.frame.index for result in results] == [*range(FPS * SECONDS)]
         types = [event.type for result in results for event in result.events]
         assert types == ["enter", "nod", "shake", "leave"]
+
+    def test_a_zone_may_be_named_by_a_number_or_as_a_setting_is(self, film):
+        result = next(edge_shape.run(film, zones={1: ZONES["door"], "box": ZONES["till"]}))
+        assert list(result.counts.zones) == ["1", "box"]
 
     def test_pictures_have_no_events(self, picture):
         results = list(edge_shape.run([picture, picture.parent], region=np.array([5, 5, 180, 170])))

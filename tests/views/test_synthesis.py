@@ -6,10 +6,9 @@ import pytest
 
 from edge_shape.datasets import Sample
 from edge_shape.errors import InputError
-from edge_shape.shapes.alignment import reference_shape
+from edge_shape.shapes.alignment import laid_on, reference_shape
 from edge_shape.shapes.measures import mean_point_error
 from edge_shape.training.scheme import Scheme
-from edge_shape.views.estimator import laid_on
 from edge_shape.views.pairs import read_pairs
 from edge_shape.views.synthesis import synthetic_samples
 from edge_shape.views.view_set import ViewSet
@@ -68,7 +67,7 @@ def test_each_synthetic_point_shows_what_lay_under_that_point(samples, views_fil
     """Two ramps give each pixel's own x and y, so the warped pair tells where it came from."""
     ramps = [
         synthetic_samples(
-            [replace(sample, render=lambda ramp=ramp: ramp) for sample in samples],
+            [replace(sample, load=lambda ramp=ramp: ramp) for sample in samples],
             views_file,
             replace(scheme, kind=kind),
         )

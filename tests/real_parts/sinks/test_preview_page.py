@@ -258,6 +258,7 @@ def test_shapes_in_force_are_drawn_and_can_be_changed(page, start_camera):
         assert page.inner_text("#lines") == "zones.door = [72, 12, 88, 90]"
         page.press(".rectangle.zone", "ArrowDown")
         page.get_by_label("Remove region").click()
+        page.fill("#shapes input", "box")
         lines = ["zones.door = [72, 13, 88, 90]", "# Delete the line for region"]
         assert copied(page).splitlines() == lines
         page.click("#reset")
@@ -323,6 +324,15 @@ def test_the_lines_work_when_pasted(
     [face] = record["faces"]
     assert abs(face["pose"]["roll"]) < 20
     assert np.all(np.abs(face["points"] - expected[:2] - expected[2:] / 2) < expected[2:] / 2)
+
+
+def test_objects_can_be_given_a_zone_but_no_facing_target(page, info, make_frame):
+    with PreviewSink(replace(info, kind="object", eyes=None), port=0) as sink:
+        sink.write(Result(make_frame(), []))
+        page.goto(sink.url)
+        wait_for_text(page, "#advice", "0 found")
+        assert page.is_enabled("#draw-zone")
+        assert page.is_disabled("#draw-target")
 
 
 def test_a_picture_stays_up_and_people_outside_the_region_are_noticed(

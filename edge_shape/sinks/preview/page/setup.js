@@ -7,6 +7,8 @@ import { Surface } from "./surface.js";
 
 const PROMPTS = { region: "Drag over the part to search", zone: "Drag over the part to count" };
 const MOST_ZONES = 64;
+/** The config takes a zone with such a name for a setting that has slipped under [zones]. */
+const SETTINGS = ["region", "box"];
 const COPIED_MS = 1500;
 
 const picture = new Surface(byId("frame"), render);
@@ -31,8 +33,7 @@ export function showSetup(state, scene) {
   [inForce, rotation, counts] = [state.setup, state.rotation, scene.counts];
   picture.extent = [0, 0, scene.width, scene.height];
   byId("draw-region").disabled = inForce.has_boxes;
-  byId("draw-zone").disabled =
-    inForce.has_boxes || state.model.kind !== "face" || ofKind("zone").length >= MOST_ZONES;
+  byId("draw-zone").disabled = inForce.has_boxes || ofKind("zone").length >= MOST_ZONES;
   byId("draw-target").disabled = state.model.kind !== "face";
   if (isNewRun) reset();
   else render();
@@ -137,6 +138,7 @@ function rename(zone, field) {
   const name = field.value.replace(/[\p{C}\p{Z}]+/gu, " ").trim();
   const isTaken = ofKind("zone").some(other => other !== zone && other.name === name);
   field.setCustomValidity(name && !isTaken ? "" : "Each zone needs a name of its own.");
+  if (SETTINGS.includes(name)) field.setCustomValidity("That is the name of a setting.");
   if (field.reportValidity()) zone.name = name;
   render();
 }
