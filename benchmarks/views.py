@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import data_folder, print_table
+from edge_shape.shapes.alignment import laid_on
 from edge_shape.shapes.measures import percent_of_eye_distance
 from edge_shape.views import METHODS
-from edge_shape.views.estimator import laid_on
 from edge_shape.views.pairs import read_pairs
 
 TRAINING_PEOPLE, TEST_PEOPLE = range(1, 31), range(31, 41)
