@@ -53,8 +53,13 @@ class Frozen:
 
     def __init__(self, network: FaceNetwork, faces: FaceSampler) -> None:
         self.window = window = network.window
-        graph = Graph()
-        maps = add_lighting(graph, graph.input("crops", [BATCH, 3, window.size, window.size]), 3)
+        graph, shape = Graph(), [3, window.size, window.size]
+        maps = graph.input("crops", [BATCH, *shape])
+        if network.keeps_hue:
+            maps = add_lighting(graph, graph.add("Reshape", maps, [0, 1, -1]))
+            maps = graph.add("Reshape", maps, [0, *shape])
+        else:
+            maps = add_lighting(graph, maps, 3)
         graph.name(graph.add("Flatten", network.layers.add_to(graph, maps)), "features")
         crops = _planes(fixed_examples(faces, window, _RANGE_SAMPLES)[0]).astype(np.float32)
         width = network.head.in_features

@@ -56,7 +56,7 @@ def morphed(faces: Array, reference: Array, count: int) -> Array:
     shapes = align(faces["points"], reference).reshape(len(faces), -1)
     poses = PCA(_POSE_MODES, random_state=0).fit_transform(shapes)
     near = NearestNeighbors(n_neighbors=min(_PARTNERS, len(faces) - 1)).fit(poses).kneighbors()[1]
-    rows = np.arange(count) % len(faces)
+    rows = rng.integers(len(faces), size=count)
     return as_records(
         synthesis.morph(faces[row], faces[rng.choice(near[row])], rng) for row in rows
     )

@@ -74,10 +74,13 @@ class Layers(nn.Sequential):
         return maps
 
 
-def evenly_lit(patches: Tensor) -> Tensor:
-    """uint8 patches (batch, size, size, 3) as `add_lighting` leaves them, channel by channel."""
+def evenly_lit(patches: Tensor, keeps_hue: bool = False) -> Tensor:
+    """uint8 patches (batch, size, size, 3) as `add_lighting` leaves them.
+
+    With `keeps_hue` the three channels share one mean and one spread.
+    """
     planes = patches.permute(0, 3, 1, 2).contiguous().float()
-    lit = functional.layer_norm(planes, planes.shape[2:], eps=1.0)
+    lit = functional.layer_norm(planes, planes.shape[1 if keeps_hue else 2 :], eps=1.0)
     return lit.to(FAST_FLOAT, memory_format=torch.channels_last)
 
 

@@ -33,7 +33,7 @@ class FaceNetwork(nn.Module):
     """From a patch to features, and through a linear head, which KRR replaces, to an `Estimate`."""
 
     window: Window
-    is_pretrained = False
+    is_pretrained = keeps_hue = False
     point_unit = 0.03
     """In box sides: about how far from its mean place a point lies."""
 
@@ -49,7 +49,7 @@ class FaceNetwork(nn.Module):
 
     def forward(self, patches: Tensor) -> Tensor:
         """The flat answers for uint8 patches (batch, size, size, 3)."""
-        return self.answers(self.layers(evenly_lit(patches)))
+        return self.answers(self.layers(evenly_lit(patches, self.keeps_hue)))
 
     def answers(self, features: Tensor) -> Tensor:
         answers: Tensor = self.usual + self.units * self.head(features.flatten(1).float())
@@ -87,7 +87,7 @@ class VerifierNetwork(FaceNetwork):
         sides=(9.5, 44),
         hardship=1.8,
     )
-    point_unit = 0.12
+    point_unit, keeps_hue = 0.12, True
 
     def __init__(self, reference: Array) -> None:
         layers = [

@@ -187,7 +187,7 @@ class OpenRecipe(Recipe):
             real = [(0.55, self.tight_by_mesh()), (0.08, self.whole_by_mesh())]
             groups = [*real, (0.25, self.turned()), (0.12, self.expressive())]
             faces, held_out = self.sampler(groups), self.sampler(groups, held_out=True)
-            steps = self.count(8000)
+            steps = self.count(6000)
             train_face_network(
                 network, faces, held_out, folder, steps=steps, batch=256, rate=3e-3, reuse=10
             )
@@ -319,8 +319,8 @@ class ResearchRecipe(Recipe):
         def train(network: ResNetTeacher, folder: Path) -> None:
             network.load_pretrained(self.use(sources.RESNET) / "model.safetensors")
             groups = [(0.65, self.by_people()), (0.35, self.morphed())]
-            faces, held_out = self.sampler(groups), self.sampler(groups[:1], held_out=True)
-            steps = self.count(7000)
+            faces, held_out = self.open.sampler(groups), self.open.sampler(groups[:1], True)
+            steps = self.count(6000)
             train_face_network(
                 network, faces, held_out, folder, steps=steps, batch=128, rate=2e-3, reuse=4
             )
