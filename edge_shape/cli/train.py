@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from edge_shape.cli.options import WeightsOption
+from edge_shape.cli.options import WeightsOption, two_groups
 from edge_shape.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ _OVERRIDES = "Worked out from the data unless given (points count from 0)"
 _PAPER = "With --method"
 _MOST_TO_REFIT = 1000
 _PAPER_EYE_DISTANCE = 10
-_POINTS = r"\d{1,4}(-\d{1,4})?(\+\d{1,4}(-\d{1,4})?)*"
 _POOR = """\
 Warning: this model {fault}. Likely causes:
 - Some labels are wrong or out of order. Look at them: edge-shape inspect {sets} -o sheet.png
@@ -183,19 +182,6 @@ def command(
     if fault:
         sets = " ".join(shlex.quote(str(path)) for path in data)
         typer.echo(_POOR.format(fault=fault, sets=sets, last=_LAST_CAUSE[scheme.kind]), err=True)
-
-
-def two_groups(text: str | None, option: str) -> list[list[int]] | None:
-    """`0-2+7,9` is the points 0, 1, 2 and 7, and the point 9."""
-    if text is None:
-        return None
-    groups = re.split("[,:]", "".join(text.split()))
-    if len(groups) != 2 or not all(re.fullmatch(_POINTS, group) for group in groups):
-        raise InputError(
-            f"{option} takes two groups of points, such as 3,8 or 0-2+7,4-6, not {text}"
-        )
-    runs = [[sorted(map(int, run.split("-"))) for run in group.split("+")] for group in groups]
-    return [[point for run in group for point in range(run[0], run[-1] + 1)] for group in runs]
 
 
 def _pairs(text: str | None) -> list[list[int]] | bool:

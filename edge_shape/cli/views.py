@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from edge_shape.cli.options import WeightsOption
+from edge_shape.cli.options import WeightsOption, two_groups
 from edge_shape.errors import InputError, OutputError
 from edge_shape.files import refuse_to_overwrite
 
@@ -122,7 +122,6 @@ def evaluate(
 ) -> None:
     """Compare all estimators on each view, leaving out one person at a time."""
     from edge_shape.cli.progress import Progress
-    from edge_shape.cli.train import two_groups
     from edge_shape.evaluation.plots import refuse_other_files
     from edge_shape.views.evaluation import ALIGNMENT, FEWEST_PEOPLE_TO_TEST, compare
     from edge_shape.views.pairs import read_pairs

@@ -129,8 +129,7 @@ class MqttSink(Sink):
         for zone, it in ((None, counts), *counts.zones.items()):
             message = b'{"present":%d,"facing":%d}' % (it.present, it.facing)
             self._retain(f"{zone_topic(topic, zone)}/counts", message)
-        while self._events:
-            self._publish(*self._events.popleft(), is_sure=True)
+        self._send_events()
         if self._events_only:
             return
         has_changed = self._retain(f"{topic}/faces", b"%d" % len(result.faces))
@@ -144,6 +143,10 @@ class MqttSink(Sink):
 
     def _is_delivered(self) -> bool:
         return self._gave_up or not self._unsent
+
+    def _send_events(self) -> None:
+        while self._events:
+            self._publish(*self._events.popleft(), is_sure=True)
 
     def _set_status(self, status: bytes) -> None:
         if status != self._status:
@@ -173,6 +176,8 @@ class MqttSink(Sink):
     def _close(self) -> None:
         # A clean disconnection cancels the will. `loop_stop` is not used: it waits without limit.
         self._closing = True
+        if self._connected:
+            self._send_events()
         self._set_status(_OFFLINE)
         with self._changed:
             if self._connected:

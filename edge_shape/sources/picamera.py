@@ -66,8 +66,6 @@ class PiCamera:
 
     def __init__(self, request: CameraRequest) -> None:
         self.name = f"camera:{request.index}"
-        self.model = ""
-        """The sensor's name, once it has been opened."""
         self._request = request
         self._picamera2 = load_picamera2()
         self._tuning = request.tuning and str(self._find_tuning(request.tuning))
@@ -131,7 +129,6 @@ class PiCamera:
             self._identity = modules[self._request.index]["Id"]
         for number, camera in enumerate(cameras):
             if camera["Id"] == self._identity:
-                self.model = camera["Model"]
                 return number
         # A sensor whose driver loads late may never be listed, and only this looks again.
         with suppress(AttributeError):

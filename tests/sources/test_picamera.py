@@ -162,7 +162,7 @@ def test_a_camera_that_appears_late_is_found(fake):
             camera.open()
         camera.close()
         camera.open()
-        assert camera.model == "imx708"
+        assert camera.read(1) is not None
 
 
 def test_stays_with_its_camera_when_the_numbers_shift(fake):
