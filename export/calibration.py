@@ -1,7 +1,8 @@
 """Choose the thresholds that depend on the weights, on scenes and faces that none trained on."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import replace
 
 import cv2
@@ -10,10 +11,10 @@ from numpy.random import Generator
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
-from edge_shape.runtime.detection.finder import Candidate, Finder
+from edge_shape.runtime.detection.finder import Detection, Finder, decide
 from edge_shape.runtime.geometry import Array, box_around
 from edge_shape.runtime.patches import cut_patch
-from edge_shape.runtime.roi import Roi, nms_with_parts
+from edge_shape.runtime.roi import Roi
 from edge_shape.runtime.weights import Calibration, Weights
 from export.examples import FaceSampler, degrade
 from export.proposals import judge
@@ -22,95 +23,105 @@ from export.scenes import CLEAR, LabelledScene, SceneGroups
 log = logging.getLogger(__name__)
 FALSE_PER_SCENE, FALSE_PER_EMPTY_SCENE = 0.2, 0.04
 """The false faces that the default `min_score` allows in a picture with people, and without."""
+_EMPTY, _PEOPLED, _PASTED = range(3)
 _PERMISSIVE = Calibration(
     min_proposal_logit=-1.8,
-    min_video_logit=0,
+    clear_proposal_logit=-1.5,
     detector_weight=0,
     verifier_weight=1,
     landmark_weight=0,
     size_weight=0,
     bias=0,
     min_verified_logit=-2.5,
-    min_score=0,
+    # Scores are shifted to put the threshold here, so that they mean the same with any weights.
+    min_score=0.8,
     min_follow_score=0.05,
+    context_bonus=0,
 )
-_LOST_BY_DETECTOR, _LOST_IN_VIDEO, _LOST_BY_VERIFIER, _LOST_BY_REFINER = 0.015, 0.06, 0.005, 0.005
-"""The share of the faces found with no early threshold that each of those may cost."""
-_LEAST_LOGIT = -2
-"""No threshold is set lower, however few mistakes the held-out scenes draw."""
-_MIN_SCORE = 0.8
-"""Scores are shifted to put the threshold here, so that they mean the same with any weights."""
+_LOST_BY_DETECTOR, _FAINT, _LOST_BY_VERIFIER, _LOST_BY_REFINER = 0.015, 0.08, 0.025, 0.005
+"""The share of the faces found with no early threshold that lie below each of those."""
 _MOST_TO_FOLLOW = 0.2
 """A face that is already followed is kept through frames in which it would not be found."""
+_BIASES, _BONUSES = np.arange(3, -3, -0.05), np.arange(3, -0.1, -0.25)
+"""What is tried, the boldest first."""
 
 
 def calibrate(
     weights: Weights, groups: SceneGroups, faces: FaceSampler, passes: int
 ) -> Calibration:
-    finder, counts = Finder(weights, calibration=_PERMISSIVE), np.zeros(3)
-    trials, labels = [], []
-    for kind, scene in _trials(groups, faces, passes):
-        counts[kind] += 1
-        trials.append(finder.candidates(scene.image, finder.propose(scene.image)))
-        boxes = (candidate.detection.face.box for candidate in trials[-1])
+    finder = Finder(weights, calibration=_PERMISSIVE)
+    trials = [
+        (kind, scene, finder.candidates(scene.image, finder.propose(scene.image)))
+        for kind, scene in _trials(groups, faces, passes)
+    ]
+    rows = [
         # A face counts for less in a crowd, whose context helps it: most cameras see few.
-        worth = max(len(scene.faces), 1) ** -0.5
-        labels += [(judge(scene, Roi.from_box(*box)), kind, worth) for box in boxes]
-    terms = np.reshape([candidate[1:] for trial in trials for candidate in trial], (-1, 4))
-    truth, kinds, worths = np.array(labels, float).reshape(-1, 3).T
-    is_face, is_false = truth == 1, truth == 0
-    if not (is_face.any() and is_false.any()):
+        (is_face, len(scene.faces) ** -0.5 if is_face else 1, *candidate[1:])
+        for _, scene, candidates in trials
+        for candidate in candidates
+        if (is_face := _is_face(scene, candidate.detection)) is not None
+    ]
+    table = np.reshape(rows, (-1, 6))
+    is_face, worths, terms = table[:, 0] == 1, table[:, 1], table[:, 2:]
+    if is_face.all() or not is_face.any():
         log.warning("the networks are too poor to be calibrated")
         return _PERMISSIVE
-    judged = LogisticRegression().fit(terms, is_face, np.where(is_face, worths, is_false))
+    judged = LogisticRegression().fit(terms, is_face, worths)
     logits, (detector, verifier, landmark, size) = judged.decision_function(terms), judged.coef_[0]
-    is_false &= _survivors(trials, logits)
-    least = max(
-        _threshold(logits[is_false & (kinds == kind)], rate * counts[kind])
-        for kind, rate in enumerate((FALSE_PER_EMPTY_SCENE, FALSE_PER_SCENE))
+    weighed = replace(
+        _PERMISSIVE,
+        detector_weight=detector,
+        verifier_weight=verifier,
+        landmark_weight=landmark,
+        size_weight=size,
     )
+
+    def boldest(choices: list[Calibration], kind: int, allowed: float) -> Calibration:
+        """The first that draws no more than so many false faces in a scene of this kind."""
+
+        def is_safe(choice: Calibration) -> bool:
+            mistakes = [
+                sum(_is_face(scene, it) is False for it in decide(found, choice, choice.min_score))
+                for each, scene, found in trials
+                if each == kind
+            ]
+            return sum(mistakes) <= allowed * len(mistakes)
+
+        return choices[bisect_left(choices, True, hi=len(choices) - 1, key=is_safe)]
+
+    shifted = [replace(weighed, bias=judged.intercept_[0] + shift) for shift in _BIASES]
+    chosen = min(
+        boldest(shifted, _EMPTY, FALSE_PER_EMPTY_SCENE),
+        boldest(shifted, _PEOPLED, FALSE_PER_SCENE),
+        key=lambda choice: choice.bias,
+    )
+    helped = [replace(chosen, context_bonus=bonus) for bonus in _BONUSES]
+    chosen = boldest(helped, _PEOPLED, FALSE_PER_SCENE)
+    least = logit(chosen.min_score) + judged.intercept_[0] - chosen.bias
     is_found = is_face & (logits >= min(least, logits[is_face].max()))
-    log.info("calibrated on %d faces found, and %d negatives", is_found.sum(), is_false.sum())
+    log.info("calibrated on %d faces found, and %d negatives", is_found.sum(), (~is_face).sum())
 
     def losing(share: float, values: Array) -> float:
         weights = worths[is_found]
         return float(np.quantile(values[is_found], share, weights=weights, method="inverted_cdf"))
 
     return replace(
-        _PERMISSIVE,
+        chosen,
         min_proposal_logit=losing(_LOST_BY_DETECTOR, terms[:, 0]),
-        min_video_logit=losing(_LOST_IN_VIDEO, terms[:, 0]),
-        detector_weight=detector,
-        verifier_weight=verifier,
-        landmark_weight=landmark,
-        size_weight=size,
-        bias=judged.intercept_[0] - least + logit(_MIN_SCORE),
-        min_verified_logit=losing(_LOST_BY_VERIFIER, terms[:, :2] @ (detector, verifier)),
-        min_score=_MIN_SCORE,
+        clear_proposal_logit=losing(_FAINT, terms[:, 0]),
+        min_verified_logit=losing(_LOST_BY_VERIFIER, terms[:, 1]),
         min_follow_score=min(expit(losing(_LOST_BY_REFINER, terms[:, 2])), _MOST_TO_FOLLOW),
     )
 
 
-def _survivors(trials: Sequence[Sequence[Candidate]], logits: Array) -> Array:
-    """Which of the trials' candidates, end to end, NMS would keep."""
-    is_kept, start = np.zeros(len(logits), bool), 0
-    for trial in trials:
-        margins = (logits[start : start + len(trial)] - _LEAST_LOGIT).tolist()
-        is_kept[start:][nms_with_parts([each.detection.roi for each in trial], margins)] = True
-        start += len(trial)
-    return is_kept
-
-
-def _threshold(negatives: Array, allowed: float) -> float:
-    """The logit that so many of the negatives pass."""
-    padded = np.append(negatives, np.full(int(allowed) + 1, _LEAST_LOGIT))
-    return float(np.sort(padded)[-1 - int(allowed)])
+def _is_face(scene: LabelledScene, detection: Detection) -> bool | None:
+    return judge(scene, Roi.from_box(*detection.face.box))
 
 
 def _trials(
     groups: SceneGroups, faces: FaceSampler, passes: int
 ) -> Iterator[tuple[int, LabelledScene]]:
-    """Held-out scenes of three kinds: 0 is empty, 1 has people, and 2 has one face pasted in."""
+    """Held-out scenes, each with its kind. An empty one also gets one face pasted in."""
     rng = np.random.default_rng(0)
     scenes = [scene for _, group in groups for scene in group if scene.is_held_out]
     for scene in scenes:
@@ -120,9 +131,9 @@ def _trials(
             seen = scene.resized(longer / max(scene.image.shape))
             if index % 2:
                 seen = replace(seen, image=degrade(seen.image, rng, rough_share=0.2))
-            yield 1 - is_empty, seen
+            yield _EMPTY if is_empty else _PEOPLED, seen
             if is_empty:
-                yield 2, _with_a_face(scene, faces, rng)
+                yield _PASTED, _with_a_face(scene, faces, rng)
 
 
 def _with_a_face(scene: LabelledScene, faces: FaceSampler, rng: Generator) -> LabelledScene:

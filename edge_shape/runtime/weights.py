@@ -21,9 +21,9 @@ class Calibration:
     """Thresholds that depend on the weights. The recipe chooses them on held-out scenes."""
 
     min_proposal_logit: float
-    """Of the detector's proposals that are verified, in a picture."""
-    min_video_logit: float
-    """The same in video, where a face gets many chances and so does a look-alike."""
+    """Below this the detector proposes nothing."""
+    clear_proposal_logit: float
+    """Few proposals below this are verified."""
     detector_weight: float
     verifier_weight: float
     landmark_weight: float
@@ -31,12 +31,14 @@ class Calibration:
     bias: float
     """A face's logit is this plus the weighted logits of the three networks and its log side."""
     min_verified_logit: float
-    """Of the first two of those terms, below which no landmarks are fitted."""
+    """Of the verifier. Below it no landmarks are fitted."""
     min_score: float
     min_follow_score: float
     """Below this the landmark model sees no face, whatever the other two say."""
-    context_margin: float = 0.8
-    """Proposals this far under their threshold are kept until context has had its say."""
+    context_bonus: float
+    """The most that a face's logit gains beside a sure face of its size."""
+    min_large_score: float = 0
+    """The landmark model's score that a large face needs for a track. It keeps out skulls."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ CLEAR = Proposal(Roi(100 + 100j, 20), 3.0)
 
 
 def gain(centre, side, beside=CLEAR):
-    first, faint = with_context([beside, Proposal(Roi(centre, side), -1.0)])
+    first, faint = with_context([beside, Proposal(Roi(centre, side), -1.0)], 3)
     assert first == beside
     return faint.logit + 1
 
@@ -24,4 +24,4 @@ def test_another_height_or_size_or_the_same_place_gains_nothing(centre, side):
 
 def test_faint_faces_do_not_vouch_for_each_other():
     assert gain(300 + 100j, 20, beside=CLEAR._replace(logit=0.0)) == 0
-    assert with_context([]) == []
+    assert with_context([], 3) == []

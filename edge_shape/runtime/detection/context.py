@@ -7,7 +7,7 @@ import numpy as np
 from edge_shape.runtime.detection.detector import Proposal
 from edge_shape.runtime.roi import centres_and_axes
 
-_CLEAR_LOGIT, _LARGEST_BONUS = 1.0, 3.0
+_CLEAR_LOGIT = 1.0
 _SIZE_SPREAD, _HEIGHT_SPREAD = 0.4, 2.0
 """In the log of the side, and in sides."""
 _OWN_PLACE = 0.8
@@ -16,8 +16,8 @@ _MOST_CLEAR = 64
 """So many cover a crowd's rows, and with all of them the cost would grow as its square."""
 
 
-def with_context(proposals: Sequence[Proposal]) -> Sequence[Proposal]:
-    """The proposals, given best first, with higher logits beside a clear one of like size."""
+def with_context(proposals: Sequence[Proposal], most: float) -> Sequence[Proposal]:
+    """The proposals, given best first, with logits up to `most` higher beside a like, clear one."""
     clear = sum(proposal.logit > _CLEAR_LOGIT for proposal in proposals[:_MOST_CLEAR])
     if not clear:
         return proposals
@@ -27,7 +27,7 @@ def with_context(proposals: Sequence[Proposal]) -> Sequence[Proposal]:
     unlikeness = (np.log(sides / clear_sides) / _SIZE_SPREAD) ** 2
     unlikeness += (offsets.imag / clear_sides / _HEIGHT_SPREAD) ** 2
     unlikeness[np.abs(offsets) < _OWN_PLACE * np.maximum(sides, clear_sides)] = np.inf
-    bonuses = _LARGEST_BONUS * np.exp(-unlikeness.min(1))
+    bonuses = most * np.exp(-unlikeness.min(1))
     return [
         Proposal(roi, logit + bonus)
         for (roi, logit), bonus in zip(proposals, bonuses.tolist(), strict=True)

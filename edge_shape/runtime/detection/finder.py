@@ -14,8 +14,10 @@ from edge_shape.runtime.picture import Picture
 from edge_shape.runtime.roi import Roi, nms, nms_with_parts
 from edge_shape.runtime.weights import Calibration, Weights
 
-_VERIFIER_REACH, _REFINER_REACH = 0.45, 0.12
+_VERIFIER_REACH, _REFINER_REACH = 0.45, 0.17
 """In sides. If a network moves an ROI further than this, it does better from the new one."""
+_PROPOSAL_BONUS, _MOST_FAINT = 2.0, 5
+"""A cluttered scene has dozens of faint proposals, and a lone face is among the first."""
 _BOTH_WAYS = False, True
 
 
@@ -39,6 +41,15 @@ class Candidate(NamedTuple):
         log_side = math.log(abs(fit.roi.x_axis) + 1)
         return cls(fit, detector_logit, verifier_logit, logit(fit.face.score), log_side)
 
+    def logit(self, weights: Calibration) -> float:
+        return (
+            weights.detector_weight * self.detector_logit
+            + weights.verifier_weight * self.verifier_logit
+            + weights.landmark_weight * self.landmark_logit
+            + weights.size_weight * self.log_side
+            + weights.bias
+        )
+
 
 class Finder:
     def __init__(
@@ -61,47 +72,31 @@ class Finder:
         return self.confirm(image, self.propose(image, tiles))
 
     def propose(self, image: Picture, tiles: Sequence[Tile] | None = None) -> list[Proposal]:
-        least, margin = self.calibration.min_proposal_logit, self.calibration.context_margin
-        proposals = with_context(self.detector.propose(image, tiles, least - margin))
-        return [proposal for proposal in proposals if proposal.logit > least]
+        found = self.detector.propose(image, tiles, self.calibration.min_proposal_logit)
+        return self.worth_verifying(with_context(found, _PROPOSAL_BONUS), _MOST_FAINT)
+
+    def worth_verifying(self, proposals: Sequence[Proposal], most_faint: int) -> list[Proposal]:
+        """All that are clear, and the best few of the faint ones."""
+        clear = sum(each.logit > self.calibration.clear_proposal_logit for each in proposals)
+        return sorted(proposals, key=lambda each: -each.logit)[: clear + most_faint]
 
     def confirm(self, image: Picture, proposals: Sequence[Proposal]) -> list[Detection]:
-        """The faces among some proposals, the surest first, scored by all three networks."""
-        fitted = self.candidates(image, proposals)
-        logits, least = [*map(self._logit, fitted)], logit(self.min_score)
-        margins = [
-            each - least if candidate.detection.face.score >= self.min_follow_score else 0
-            for candidate, each in zip(fitted, logits, strict=True)
-        ]
-        found = []
-        rois = [each.detection.roi for each in fitted]
-        for index in nms_with_parts(rois, margins):
-            face, roi = fitted[index].detection
-            found.append(Detection(replace(face, score=_probability(logits[index])), roi))
-        return found
+        """The faces among some proposals, the surest first."""
+        return decide(self.candidates(image, proposals), self.calibration, self.min_score)
 
     def candidates(self, image: Picture, proposals: Sequence[Proposal]) -> list[Candidate]:
         """The proposals that the verifier passes, fitted."""
-        weights, starts = self.calibration, [proposal.roi for proposal in proposals]
-
-        def margins() -> list[float]:
-            return [
-                weights.detector_weight * first.logit
-                + weights.verifier_weight * second.logit
-                - weights.min_verified_logit
-                for first, second in zip(proposals, verified, strict=True)
-            ]
-
+        starts, least = [it.roi for it in proposals], self.calibration.min_verified_logit
         verified = self._verifier(image, starts)
         moved = [
             index
-            for index, margin in enumerate(margins())
-            if margin > 0 and verified[index].roi.distance_to(starts[index]) > _VERIFIER_REACH
+            for index, (roi, logit) in enumerate(verified)
+            if logit > least and roi.distance_to(starts[index]) > _VERIFIER_REACH
         ]
         again = self._verifier(image, [verified[index].roi for index in moved])
         for index, second in zip(moved, again, strict=True):
             verified[index] = second
-        kept = nms([each.roi for each in verified], margins())
+        kept = nms([each.roi for each in verified], [each.logit - least for each in verified])
         fits = self._settled(image, [verified[index].roi for index in kept])
         return [
             Candidate.of(fit, proposals[index].logit, verified[index].logit)
@@ -120,7 +115,9 @@ class Finder:
             first = max(
                 (logit for roi, logit in proposals if roi.distance_to(fit.roi) < 1), default=least
             )
-            scores.append(_probability(self._logit(Candidate.of(fit, first, second.logit))))
+            scores.append(
+                _probability(Candidate.of(fit, first, second.logit).logit(self.calibration))
+            )
         return scores
 
     def _settled(self, image: Picture, rois: Sequence[Roi]) -> list[Detection]:
@@ -142,15 +139,29 @@ class Finder:
         faces = self._refiner.locate(image, rois, mirrored)
         return [Detection(face, self._refiner.roi_of(face)) for face in faces]
 
-    def _logit(self, candidate: Candidate) -> float:
-        weights = self.calibration
-        return (
-            weights.detector_weight * candidate.detector_logit
-            + weights.verifier_weight * candidate.verifier_logit
-            + weights.landmark_weight * candidate.landmark_logit
-            + weights.size_weight * candidate.log_side
-            + weights.bias
+
+def decide(
+    candidates: Sequence[Candidate], calibration: Calibration, min_score: float
+) -> list[Detection]:
+    """The faces among them, the surest first, scored by all three networks and their context."""
+    usual = logit(calibration.min_score)
+    ranked = sorted(
+        (
+            (each.logit(calibration) - usual, each.detection)
+            for each in candidates
+            if each.detection.face.score >= calibration.min_follow_score
+        ),
+        key=lambda pair: -pair[0],
+    )
+    alone = [Proposal(fit.roi, margin) for margin, fit in ranked]
+    logits = [usual + each.logit for each in with_context(alone, calibration.context_bonus)]
+    margins = [each - logit(min_score) for each in logits]
+    return [
+        Detection(
+            replace(ranked[index][1].face, score=_probability(logits[index])), alone[index].roi
         )
+        for index in nms_with_parts([each.roi for each in alone], margins)
+    ]
 
 
 def _probability(logit: float) -> float:

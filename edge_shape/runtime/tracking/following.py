@@ -15,7 +15,7 @@ Measured = dict[Track, Measurement]
 
 _ALIGNED_GAP, _ALIGNED_ROLL, _MOST_REFITS = 0.06, math.radians(12), 2
 """A fit that ends further from its start, in sides or in roll, is done again from there."""
-_SMALLEST_SIDE = 4
+_SMALLEST_SIDE, _SMALL_SIDE, _LARGE_SIDE = 4, 32, 100
 """In pixels."""
 
 
@@ -55,6 +55,16 @@ class Follower:
         for track, score in zip(due, scores, strict=True):
             track.set_credit(track.credit + (1 if score >= least else -1), seconds)
         return {track: measurement for track, measurement in followed.items() if track.credit}
+
+    def may_start(self, image: Picture, roi: Roi) -> bool:
+        """The more pixels there are to go by, the less doubt a new face may leave."""
+        finder, side = self._finder, min(abs(roi.x_axis), _LARGE_SIDE)
+        if side < _SMALL_SIDE or not isinstance(finder, Finder):
+            return True
+        if not (least := finder.calibration.min_large_score):
+            return True
+        ((face, _),) = finder.follow(image, [roi], mirrored=False)
+        return (1 - face.score) * side <= (1 - least) * _LARGE_SIDE
 
     def add_twins(self, image: Picture, measured: Measured, elapsed: float) -> None:
         """Run the other pass too where the bias between the two cannot be learned over time."""

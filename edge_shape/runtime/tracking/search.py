@@ -39,14 +39,14 @@ class FaceSearch:
         # At a low frame rate people move far between frames, and there is time to look everywhere.
         regions = self._turns.advance(1 if rounds > 0.4 else rounds)
         tiles = [part for region in regions if (part := region.part_to_search(image, followed))]
-        detector, calibration = self._finder.detector, self._finder.calibration
-        proposals = (
-            detector.propose(image, tiles, calibration.min_video_logit, _MARGIN) if tiles else []
-        )
+        detector, least = self._finder.detector, self._finder.calibration.min_proposal_logit
+        found = detector.propose(image, tiles, least, _MARGIN) if tiles else []
+        # A face gets many chances in video, and so does a look-alike.
+        proposals = self._finder.worth_verifying(found, most_faint=1)
         retries = self._retries(elapsed, followed)
         self._recent += lost
         for roi in [*lost, *retries]:
-            proposals += detector.propose_near(image, roi, calibration.min_proposal_logit)
+            proposals += detector.propose_near(image, roi, least)
         if not proposals:
             return []
         others = apart_from(followed, [roi for roi, _ in proposals], [1] * len(proposals))

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from edge_shape.errors import InputError
-from edge_shape.runtime.detection.finder import Finder
+from edge_shape.runtime.detection.finder import Detection, Finder
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.gain import AutoGain
 from edge_shape.runtime.inputs import checked_image
@@ -190,7 +190,7 @@ class Tracker:
         missing, crowded = {*lost} - {*matches.values()}, have_neighbours([*rois, *taken])
         for index, measurement in enumerate(measurements):
             (detection, sign, _), track = measurement, matches.get(index)
-            if not (track and track.credit) and detection.face.score < settings.min_score:
+            if not (track and track.credit) and not self._may_start(image, detection):
                 continue
             if track is None:
                 track = Track(detection, appearances[index], now)
@@ -210,6 +210,10 @@ class Tracker:
                 track.set_credit(_SURE_CREDIT if is_sure else _DOUBTFUL_CREDIT, now)
             measured[track] = measurement
         return measured
+
+    def _may_start(self, image: Picture, detection: Detection) -> bool:
+        is_likely = detection.face.score >= self.settings.min_score
+        return is_likely and self._follower.may_start(image, detection.roi)
 
     def _filter(self, image: Picture, measured: Measured) -> None:
         """Give each measured track its face, and a template if it may skip the next fit."""
