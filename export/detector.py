@@ -28,7 +28,7 @@ _SIDES = 8.5, 36.0
 _LEAST_PASTED = 9.5
 _CROWDING = 0.7
 """Faces in a crowd are alike, so a crowd counts for this power of its size."""
-_CROP, _BATCH, _REUSE = 112, 256, 30
+_CROP, _BATCH, _REUSE = 112, 96, 6
 _GRID = _CROP // STRIDE
 _CELLS = np.indices((_GRID, _GRID)).reshape(2, -1).T[:, ::-1] * STRIDE + (STRIDE - 1) / 2
 _MID_GREY, _CONTRAST = 128, 64

@@ -27,16 +27,10 @@ class Convolution(nn.Conv2d):
     """
 
     def __init__(
-        self,
-        inputs: int,
-        outputs: int,
-        kernel: int = 3,
-        stride: int = 1,
-        padded: bool = True,
-        groups: int = 1,
+        self, inputs: int, outputs: int, kernel: int = 3, stride: int = 1, padded: bool = True
     ) -> None:
         padding = padded * (kernel - stride + 1) // 2
-        super().__init__(inputs, outputs, kernel, stride, padding, groups=groups, bias=False)
+        super().__init__(inputs, outputs, kernel, stride, padding, bias=False)
         self.is_residual = inputs == outputs and stride == 1 and padded
         self.norm = nn.BatchNorm2d(outputs, momentum=0.03)
         nn.init.normal_(self.weight, std=0.08)
@@ -55,9 +49,9 @@ class Convolution(nn.Conv2d):
         kernels = self._kernels() * gains[:, None, None, None]
         if self.is_residual:
             # Adding the input is the same as adding one to the centre of each channel's kernel.
-            kernels = kernels + nn.init.dirac_(torch.empty_like(kernels), self.groups)
+            kernels = kernels + nn.init.dirac_(torch.empty_like(kernels))
         weights = as_array(kernels), as_array(norm.bias - gains * norm.running_mean)
-        shape = {"strides": self.stride, "pads": [*self.padding] * 2, "group": self.groups}
+        shape = {"strides": self.stride, "pads": [*self.padding] * 2}
         return graph.add("Relu", graph.add("Conv", maps, *weights, **shape))
 
     def _kernels(self) -> Tensor:

@@ -92,11 +92,11 @@ class Recipe(Steps):
                 self.sampler(self.faces()[:1], held_out=True),
                 folder,
                 steps=self.count(self.verifier_steps),
-                batch=448,
-                reuse=20,
+                batch=112,
+                reuse=6,
                 rate=6e-3,
                 proposals=self.proposals().example,
-                proposal_batch=576,
+                proposal_batch=160,
                 score_weight=8,
             )
 
@@ -110,11 +110,11 @@ class Recipe(Steps):
                 self.sampler(self.faces()[:1], held_out=True),
                 folder,
                 steps=self.count(self.refiner_steps),
-                batch=896,
-                reuse=30,
-                rate=5e-3,
+                batch=464,
+                reuse=10,
+                rate=6e-3,
                 proposals=self.proposals().example,
-                proposal_batch=128,
+                proposal_batch=48,
                 score_weight=0.5,
             )
 
@@ -136,8 +136,8 @@ class Recipe(Steps):
 
 class OpenRecipe(Recipe):
     name, is_open = "open", True
-    detector_steps, verifier_steps, refiner_steps = 24_000, 40_000, 60_000
-    mining_passes, pasted_share = 1, 0.65
+    detector_steps, verifier_steps, refiner_steps = 18_000, 10_500, 10_000
+    mining_passes, pasted_share = 2, 0.65
     # A model's labels are nearer to what its pupil says than people's would be.
     coverage = 0.975
 
@@ -187,9 +187,9 @@ class OpenRecipe(Recipe):
             real = [(0.55, self.tight_by_mesh()), (0.08, self.whole_by_mesh())]
             groups = [*real, (0.25, self.turned()), (0.12, self.expressive())]
             faces, held_out = self.sampler(groups), self.sampler(groups, held_out=True)
-            steps = self.count(6000)
+            steps = self.count(5000)
             train_face_network(
-                network, faces, held_out, folder, steps=steps, batch=256, rate=3e-3, reuse=10
+                network, faces, held_out, folder, steps=steps, batch=48, rate=3e-3, reuse=6
             )
 
         return self._trained("teacher", ProfileTeacher(self.reference()), train)
@@ -259,8 +259,8 @@ class OpenRecipe(Recipe):
 
 class ResearchRecipe(Recipe):
     name, is_open = "research", False
-    detector_steps, verifier_steps, refiner_steps = 36_000, 50_000, 100_000
-    mining_passes, pasted_share = 2, 0.25
+    detector_steps, verifier_steps, refiner_steps = 25_000, 19_000, 60_000
+    mining_passes, pasted_share = 1, 0.25
     coverage = 0.925
 
     @cached_property
@@ -320,9 +320,9 @@ class ResearchRecipe(Recipe):
             network.load_pretrained(self.use(sources.RESNET) / "model.safetensors")
             groups = [(0.65, self.by_people()), (0.35, self.morphed())]
             faces, held_out = self.open.sampler(groups), self.open.sampler(groups[:1], True)
-            steps = self.count(6000)
+            steps = self.count(5500)
             train_face_network(
-                network, faces, held_out, folder, steps=steps, batch=128, rate=2e-3, reuse=4
+                network, faces, held_out, folder, steps=steps, batch=24, rate=2e-3, reuse=1
             )
 
         return self._trained("teacher", ResNetTeacher(self.open.reference()), train)

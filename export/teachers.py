@@ -17,14 +17,14 @@ from export.networks import FaceNetwork, split
 class _Teacher(FaceNetwork):
     """Each cell of a grid with a stride of 8 votes on where each point is."""
 
-    point_unit, zoom = 0.02, 1
+    point_unit = 0.02
 
     def __init__(self, reference: Array, layers: list[Convolution]) -> None:
         super().__init__(reference, layers)
         self.mix = Convolution(128, 128)
         self.vote_head = nn.Linear(128, 3 * POINT_COUNT)
         nn.init.normal_(self.vote_head.weight, std=0.005)
-        count = self.window.size * self.zoom // 8
+        count = self.window.size // 8
         steps = (torch.arange(count) - (count - 1) / 2) * self.window.extent / count
         self.cells: Tensor
         self.register_buffer("cells", torch.cartesian_prod(steps, steps).flip(1)[:, :, None])
@@ -79,13 +79,12 @@ class ResNetTeacher(_Teacher):
     """ResNet-18's first three stages, which learn 300-W's points from few faces."""
 
     window = Window(
-        size=64, extent=1.35, jitters=[Jitter(1, 0.03, 0.06, 7)], sides=(26, 130), rough_share=0.2
+        size=80, extent=1.35, jitters=[Jitter(1, 0.028, 0.05, 5)], sides=(30, 130), rough_share=0.15
     )
-    # ResNet's first layers drop too much detail unless the patch is enlarged.
-    is_pretrained, zoom = True, 2
+    is_pretrained = True
 
     def __init__(self, reference: Array) -> None:
-        coarse = [Convolution(256, 128, kernel=1), Convolution(128, 128, kernel=8, padded=False)]
+        coarse = [Convolution(256, 128, kernel=1), Convolution(128, 128, kernel=5, padded=False)]
         super().__init__(reference, coarse)
         self.conv1 = nn.Conv2d(3, 64, 7, 2, 3, bias=False)
         self.bn1 = nn.BatchNorm2d(64)
@@ -104,8 +103,7 @@ class ResNetTeacher(_Teacher):
     def forward(self, patches: Tensor) -> Tensor:
         with torch.autocast(DEVICE.type, torch.bfloat16, enabled=torch.bfloat16 == FAST_FLOAT):
             with torch.no_grad():  # The first layer's edges need no change, and it is the dearest.
-                large = functional.interpolate(evenly_lit(patches), None, self.zoom, "bilinear")
-                stem = functional.max_pool2d(self.conv1(large), 3, 2, 1)
+                stem = functional.max_pool2d(self.conv1(evenly_lit(patches)), 3, 2, 1)
             fine = self.layer2(self.layer1(self.bn1(stem).relu_()))
             coarse = self.coarse_norm(self.layer3(fine))
         return self.vote(self.fine_norm(fine), self.layers[0](coarse))

@@ -81,7 +81,7 @@ def test_a_pool_keeps_each_target_with_its_picture_and_serves_it_about_as_often_
     assert counts[1500:3500].mean() == pytest.approx(8, abs=4)
 
 
-@pytest.mark.parametrize("options", [{}, {"stride": 2}, {"groups": 8}, {"kernel": 1}])
+@pytest.mark.parametrize("options", [{}, {"stride": 2}, {"kernel": 1}])
 def test_a_layer_ships_as_one_convolution_that_gives_the_same(options):
     torch.manual_seed(0)
     layer, maps, graph = Convolution(8, 8, **options), torch.randn(4, 8, 6, 6) + 1, Graph()

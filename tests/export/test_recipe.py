@@ -24,7 +24,7 @@ def built(sets, tmp_path_factory):
             (folder / "open sets" / source.folder).symlink_to(sets / source.folder)
 
     def build(sets, *options):
-        command = [sys.executable, "-m", "export", sets, "--effort", "0.0001", *options]
+        command = [sys.executable, "-m", "export", sets, "--effort", "0.0002", *options]
         command += ["--work", folder / "work", "--output", folder / "models"]
         result = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr
