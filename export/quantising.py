@@ -42,7 +42,8 @@ def quantised(model: onnx.ModelProto, feeds: Iterable[dict[str, Array]]) -> onnx
             Path(folder, "model.onnx"),
             _Feeds(feeds),
             quantization.QuantFormat.QOperator,
-            ["Conv", "Relu", "Add", "Resize"],
+            # An integer Add is no standard operator. onnxruntime fuses one when it loads the file.
+            ["Conv", "Relu", "Resize"],
             per_channel=True,
             # Seven bits: x86 without VNNI adds two products in 16 bits, and eight would overflow.
             reduce_range=True,

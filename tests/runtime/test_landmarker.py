@@ -58,8 +58,6 @@ def test_a_blank_picture_has_no_face(landmarker, shape, level):
 @pytest.mark.parametrize(
     "convert",
     [
-        lambda image: cv2.cvtColor(image, cv2.COLOR_BGR2GRAY),
-        lambda image: cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)[..., None],
         lambda image: cv2.cvtColor(image, cv2.COLOR_BGR2BGRA),
         lambda image: image.astype(np.uint16) * 257,
         lambda image: image[..., ::-1].copy()[..., ::-1],
@@ -69,6 +67,14 @@ def test_a_blank_picture_has_no_face(landmarker, shape, level):
 def test_every_layout_gives_the_same_face(landmarker, actors, convert):
     (face,) = landmarker.predict(convert(actors[0].image))
     np.testing.assert_allclose(face.points, actors[0].points, atol=0.01)
+
+
+def test_grey_gives_one_face_in_every_layout_and_that_is_the_face_in_colour(landmarker, actors):
+    grey = cv2.cvtColor(actors[0].image, cv2.COLOR_BGR2GRAY)
+    (face,) = landmarker.predict(grey)
+    for layout in (grey[..., None], cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)):
+        np.testing.assert_allclose(landmarker.predict(layout)[0].points, face.points, atol=0.01)
+    assert (np.linalg.norm(face.points - actors[0].points, axis=1) < face.errors / 2).all()
 
 
 def test_each_box_gets_one_face_in_order_whatever_the_batch(landmarker, astronaut):

@@ -77,8 +77,9 @@ def test_external_data_is_refused_even_where_it_exists(tmp_path, monkeypatch):
         Landmarker("split.onnx")
 
 
-def test_the_bundled_files_are_small_and_standard():
-    paths = Weights.named().landmarks, Weights.named().detector, Weights.named().verifier
+@pytest.mark.parametrize("name", ["research", "open"])
+def test_the_bundled_files_are_small_and_standard(name):
+    paths = list(Weights.named(name).folder.glob("*.onnx"))
     assert sum(path.stat().st_size for path in paths) <= 4_000_000
     for path in paths:
         model = onnx.load(path)

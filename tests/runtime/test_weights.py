@@ -83,7 +83,9 @@ def test_info_gives_the_terms_of_every_file(cli):
     assert all(
         text.startswith("CC BY") for text in [fields["terms"], *fields["also_loads"].values()]
     )
-    assert cli("info", OPEN.landmarks, "--weights", "research").stdout.count("Non-commercial") == 1
+    own, *others = cli("info", OPEN.landmarks, "--weights", "research").stdout.split("Also loads")
+    assert "Non-commercial" not in own
+    assert {"Non-commercial" in other for other in others} == {True}
 
 
 def test_a_wheel_without_the_research_set_works(astronaut, tmp_path):

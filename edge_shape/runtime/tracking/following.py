@@ -26,8 +26,11 @@ class Follower:
         self._landmarker, self._finder = landmarker, landmarker.finder
         self._recovery_score = recovery_score
 
-    def follow(self, image: Picture, starts: dict[Track, Roi]) -> Measured:
-        """The fits of the tracks that are still in view. Each track's passes alternate."""
+    def follow(self, image: Picture, starts: dict[Track, Roi], leeway: float) -> Measured:
+        """The fits of the tracks that are still in view. Each track's passes alternate.
+
+        With more `leeway` than 1, fewer are fitted again.
+        """
         followed: Measured = {}
         for _ in range(1 + _MOST_REFITS):
             again = {}
@@ -37,7 +40,7 @@ class Follower:
                     followed.pop(track, None)
                     continue
                 followed[track] = Measurement(fit, sign)
-                if not _is_aligned(fit.roi, starts[track]):
+                if not _is_aligned(fit.roi, starts[track], leeway):
                     again[track] = fit.roi
             if not (starts := again):
                 break
@@ -103,6 +106,6 @@ class Follower:
         return is_inside and is_face
 
 
-def _is_aligned(roi: Roi, start: Roi) -> bool:
+def _is_aligned(roi: Roi, start: Roi, leeway: float) -> bool:
     roll = abs(cmath.phase(roi.x_axis / start.x_axis))
-    return roll <= _ALIGNED_ROLL and roi.distance_to(start) <= _ALIGNED_GAP
+    return roll <= _ALIGNED_ROLL and roi.distance_to(start) <= leeway * _ALIGNED_GAP

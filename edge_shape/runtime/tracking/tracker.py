@@ -144,7 +144,7 @@ class Tracker:
         due = [track for track in self._tracks if track not in shifts and self._is_sought(track)]
         # A tentative track has to convince the detector and the verifier again.
         starts = {track: predicted[track] for track in due if track.id}
-        followed = self._follower.follow(image, starts)
+        followed = self._follower.follow(image, starts, leeway=2 if self.economy else 1)
         followed = self._follower.review(
             image, followed, now, min(self.settings.review_score, self.settings.min_score)
         )
