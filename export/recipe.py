@@ -259,7 +259,7 @@ class OpenRecipe(Recipe):
 
 class ResearchRecipe(Recipe):
     name, is_open = "research", False
-    detector_steps, verifier_steps, refiner_steps = 32_000, 24_000, 60_000
+    detector_steps, verifier_steps, refiner_steps = 25_000, 19_000, 60_000
     mining_passes, pasted_share = 1, 0.25
     coverage = 0.925
 

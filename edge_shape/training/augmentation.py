@@ -70,10 +70,10 @@ def recolour(image: Array, rng: Generator) -> Array:
     """A BGR picture as another camera or lamp gives it: grey, pale, tinted, or sent as RGB."""
     kind = rng.random()
     saturation = (
-        0 if kind < 0.3 else rng.uniform(0.1, 0.6) if kind < 0.34 else rng.uniform(0.75, 1.25)
+        0 if kind < 0.13 else rng.uniform(0.1, 0.6) if kind < 0.19 else rng.uniform(0.75, 1.25)
     )
     mix = _LUMA + saturation * (np.eye(3) - _LUMA)
-    if kind > 0.25:
+    if kind > 0.1:
         gains = np.exp(rng.normal(0, 0.35 if rng.random() < 0.1 else 0.05, (3, 1)))
         mix *= gains / gains.max()
     return cv2.transform(image, mix[::-1] if kind > 0.96 else mix)

@@ -14,11 +14,10 @@ from edge_shape.runtime.picture import Picture
 from edge_shape.runtime.roi import Roi, nms, nms_with_parts
 from edge_shape.runtime.weights import Calibration, Weights
 
-_VERIFIER_REACH, _REFINER_REACH = 0.45, 0.17
-"""In sides. If a network moves an ROI further than this, it does better from the new one."""
+_VERIFIER_REACH = 0.45
+"""In sides. If the verifier moves an ROI further than this, it does better from the new one."""
 _PROPOSAL_BONUS, _MOST_FAINT = 2.0, 5
 """A cluttered scene has dozens of faint proposals, and a lone face is among the first."""
-_BOTH_WAYS = False, True
 
 
 class Detection(NamedTuple):
@@ -121,15 +120,13 @@ class Finder:
         return scores
 
     def _settled(self, image: Picture, rois: Sequence[Roi]) -> list[Detection]:
-        """The mean of two passes, one in a mirror. A face that was far from its ROI goes again."""
-        fits = self._fit(image, rois, _BOTH_WAYS)
-        moved = [
-            index
-            for index, (face, roi) in enumerate(fits)
-            if face.score >= self.min_follow_score and roi.distance_to(rois[index]) > _REFINER_REACH
+        """One pass aligns each face, and the mean of two more, one in a mirror, fits it."""
+        fits = self.follow(image, rois, mirrored=False)
+        likely = [
+            index for index, fit in enumerate(fits) if fit.face.score >= self.min_follow_score
         ]
-        again = self._fit(image, [fits[index].roi for index in moved], _BOTH_WAYS)
-        for index, fit in zip(moved, again, strict=True):
+        again = self._fit(image, [fits[index].roi for index in likely], (False, True))
+        for index, fit in zip(likely, again, strict=True):
             fits[index] = fit
         return fits
 
