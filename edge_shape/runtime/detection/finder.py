@@ -121,7 +121,7 @@ class Finder:
 
     def _settled(self, image: Picture, rois: Sequence[Roi]) -> list[Detection]:
         """One pass aligns each face, and the mean of two more, one in a mirror, fits it."""
-        fits = self.follow(image, rois, mirrored=False)
+        fits = self._fit(image, rois, (False,))
         likely = [
             index for index, fit in enumerate(fits) if fit.face.score >= self.min_follow_score
         ]
