@@ -8,10 +8,10 @@ from dataclasses import replace
 import cv2
 import numpy as np
 from numpy.random import Generator
-from scipy.special import expit, logit
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from edge_shape.runtime.detection.finder import Detection, Finder, decide
+from edge_shape.runtime.detection.finder import Detection, Finder, decide, logit
 from edge_shape.runtime.geometry import Array, box_around
 from edge_shape.runtime.patches import cut_patch
 from edge_shape.runtime.roi import Roi

@@ -40,7 +40,7 @@ class Candidate(NamedTuple):
         log_side = math.log(abs(fit.roi.x_axis) + 1)
         return cls(fit, detector_logit, verifier_logit, logit(fit.face.score), log_side)
 
-    def logit(self, weights: Calibration) -> float:
+    def total_logit(self, weights: Calibration) -> float:
         return (
             weights.detector_weight * self.detector_logit
             + weights.verifier_weight * self.verifier_logit
@@ -115,7 +115,7 @@ class Finder:
                 (logit for roi, logit in proposals if roi.distance_to(fit.roi) < 1), default=least
             )
             scores.append(
-                _probability(Candidate.of(fit, first, second.logit).logit(self.calibration))
+                _probability(Candidate.of(fit, first, second.logit).total_logit(self.calibration))
             )
         return scores
 
@@ -141,23 +141,19 @@ def decide(
     candidates: Sequence[Candidate], calibration: Calibration, min_score: float
 ) -> list[Detection]:
     """The faces among them, the surest first, scored by all three networks and their context."""
-    usual = logit(calibration.min_score)
     ranked = sorted(
-        (
-            (each.logit(calibration) - usual, each.detection)
-            for each in candidates
-            if each.detection.face.score >= calibration.min_follow_score
-        ),
-        key=lambda pair: -pair[0],
+        (each for each in candidates if each.detection.face.score >= calibration.min_follow_score),
+        key=lambda each: -each.total_logit(calibration),
     )
-    alone = [Proposal(fit.roi, margin) for margin, fit in ranked]
+    faces = [each.detection.face for each in ranked]
+    rois = [each.detection.roi for each in ranked]
+    # Which faces are sure enough to vouch for others does not depend on the user's threshold.
+    usual, least = logit(calibration.min_score), logit(min_score)
+    alone = [Proposal(each.detection.roi, each.total_logit(calibration) - usual) for each in ranked]
     logits = [usual + each.logit for each in with_context(alone, calibration.context_bonus)]
-    margins = [each - logit(min_score) for each in logits]
     return [
-        Detection(
-            replace(ranked[index][1].face, score=_probability(logits[index])), alone[index].roi
-        )
-        for index in nms_with_parts([each.roi for each in alone], margins)
+        Detection(replace(faces[index], score=_probability(logits[index])), rois[index])
+        for index in nms_with_parts(rois, [each - least for each in logits])
     ]
 
 
