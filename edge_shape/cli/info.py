@@ -27,8 +27,7 @@ def command(
 
     landmarker = Landmarker(model, weights=weights)
     path, opened, info = model or landmarker.weights.landmarks, landmarker.model, landmarker.info
-    files = landmarker.files_besides_model
-    terms = {str(file): terms_in(file) or terms_in(landmarker.weights.landmarks) for file in files}
+    terms = {str(file): terms_in(file) for file in landmarker.files_besides_model}
     if as_json:
         typer.echo(
             json.dumps({"point_count": info.point_count} | asdict(info) | {"also_loads": terms})

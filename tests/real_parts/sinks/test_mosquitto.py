@@ -148,6 +148,18 @@ def test_events_wait_for_the_broker_and_go_without_points(
     assert not heard.keys() & {"hall/landmarks", "hall/faces"}
 
 
+def test_held_events_are_sent_on_closing(broker, make_frame, eventually):
+    heard = broker.listen()
+    broker.process.send_signal(signal.SIGSTOP)
+    with MqttSink(broker.url, discovery=False) as sink:
+        sink.write(Result(make_frame(), [], (Event("enter", 1),)))
+        broker.process.send_signal(signal.SIGCONT)
+        eventually(lambda: last(heard, "status") == b"online")
+        assert "hall/events" not in heard
+    eventually(lambda: last(heard, "status") == b"offline")
+    assert json.loads(last(heard, "events"))["type"] == "enter"
+
+
 @pytest.fixture
 def home_assistant(broker, tmp_path):
     """Starts it, and gives a dictionary that fills with each entity's states."""
