@@ -13,7 +13,7 @@ from edge_shape.evaluation.protocol import Case, cases
 from edge_shape.evaluation.scores import locator, score
 from edge_shape.runtime.face import RADIUS_90
 from edge_shape.runtime.geometry import Array, box_around, iou, similarity, transform_points
-from edge_shape.runtime.patches import to_grey
+from edge_shape.runtime.picture import to_grey
 from edge_shape.shapes.alignment import reference_shape
 from edge_shape.training.scheme import Scheme
 

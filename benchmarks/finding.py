@@ -15,7 +15,7 @@ from edge_shape.datasets import Sample, read_dataset
 from edge_shape.evaluation.protocol import cases
 from edge_shape.evaluation.scores import ERROR_CAP
 from edge_shape.runtime.geometry import Array, iou
-from edge_shape.runtime.patches import to_grey
+from edge_shape.runtime.picture import to_grey
 from edge_shape.shapes import ibug
 from edge_shape.shapes.measures import percent_of_eye_distance
 from edge_shape.sources.pictures import read_picture

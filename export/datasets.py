@@ -14,8 +14,7 @@ from edge_shape.datasets.reading import read_points
 from edge_shape.datasets.sample import Sample
 from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import Array, box_around
-from edge_shape.runtime.patches import to_grey
-from edge_shape.runtime.picture import to_bgr
+from edge_shape.runtime.picture import to_bgr, to_grey
 from edge_shape.runtime.roi import Roi, nms
 from edge_shape.shapes import ibug
 from edge_shape.sources.pictures import read_picture

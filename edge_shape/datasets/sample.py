@@ -7,7 +7,7 @@ from pathlib import Path
 
 from edge_shape.runtime.face import Box
 from edge_shape.runtime.geometry import Array
-from edge_shape.runtime.patches import to_grey
+from edge_shape.runtime.picture import to_grey
 from edge_shape.sources.pictures import read_picture
 
 

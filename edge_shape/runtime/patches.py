@@ -7,21 +7,12 @@ import cv2
 import numpy as np
 
 from edge_shape.runtime.geometry import Array
-from edge_shape.runtime.picture import Picture, to_bgr
+from edge_shape.runtime.picture import Picture, to_bgr, to_grey
 from edge_shape.runtime.roi import Roi
 
-_TO_GREY = {3: cv2.COLOR_BGR2GRAY, 4: cv2.COLOR_BGRA2GRAY}
 _BILINEAR_FROM_PATCH = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 _BATCH = 8
 """A larger batch overflows the cache, and each patch then costs more."""
-
-
-def to_grey(image: Array) -> Array:
-    """A grey (height, width) array from a grey, BGR or BGRA one."""
-    if image.ndim == 2:
-        return image
-    channels = image.shape[2]
-    return image[..., 0] if channels == 1 else cv2.cvtColor(image, _TO_GREY[channels])
 
 
 def cut_patch(

@@ -14,6 +14,7 @@ LumaWeights = tuple[float, float]
 BT601: LumaWeights = 0.299, 0.114
 BT709: LumaWeights = 0.2126, 0.0722
 BT2020: LumaWeights = 0.2627, 0.0593
+_TO_GREY = {3: cv2.COLOR_BGR2GRAY, 4: cv2.COLOR_BGRA2GRAY}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -71,6 +72,19 @@ def to_bgr(picture: Picture) -> Array:
     if channels == (3,):
         return pixels
     return cv2.cvtColor(pixels, cv2.COLOR_BGRA2BGR if channels == (4,) else cv2.COLOR_GRAY2BGR)
+
+
+def to_grey(image: Array) -> Array:
+    """A grey (height, width) array from a grey, BGR or BGRA one."""
+    if image.ndim == 2:
+        return image
+    channels = image.shape[2]
+    return image[..., 0] if channels == 1 else cv2.cvtColor(image, _TO_GREY[channels])
+
+
+def luma_source(picture: Picture) -> Array:
+    """The cheapest array from which grey can be had, maybe in video's limited range."""
+    return picture.y if isinstance(picture, Yuv420) else picture
 
 
 def cropped(picture: Picture, left: int, top: int, right: int, bottom: int) -> Picture:

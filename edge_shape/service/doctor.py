@@ -181,7 +181,7 @@ class _Doctor:
             raise _NotCheckedError("left to the running service")
         if not settings.camera:
             raise _NotCheckedError("the config names another source")
-        from edge_shape.runtime.picture import Yuv420
+        from edge_shape.runtime.picture import luma_source
         from edge_shape.sources.live import choose_camera
 
         camera = choose_camera(
@@ -191,7 +191,7 @@ class _Doctor:
             camera.open()
             # The first frames are taken before the exposure has settled.
             image = [camera.read(_WAIT_SECONDS) for _ in range(10)][-1].image
-        if (image.y if isinstance(image, Yuv420) else image).max() < _DARK:
+        if luma_source(image).max() < _DARK:
             raise ConfigError(f"{camera.name} sees only black: uncover its lens, or add light")
         return f"{camera.name} gives {image.shape[1]}x{image.shape[0]} frames"
 

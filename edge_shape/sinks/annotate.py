@@ -115,11 +115,16 @@ def _hidden_points(face: Face) -> set[int]:
     return {index for index, error in enumerate(errors) if error > limit}
 
 
+def apparent_size(face: Face, info: ModelInfo) -> float:
+    """Pixels between the eyes, or the width of a shape that has none."""
+    if not info.eyes:
+        return face.box[2]
+    return math.dist(*(face.points[eye].mean(0) for eye in info.eyes))
+
+
 def _size(face: Face, info: ModelInfo) -> str:
-    if info.eyes is None:
-        return f"{face.box[2]:.0f} px wide"
-    distance = math.dist(*(face.points[eye].mean(0) for eye in info.eyes))
-    return f"eyes {distance:.{1 if distance < 9.95 else 0}f} px apart"
+    size = apparent_size(face, info)
+    return f"eyes {size:.{int(size < 9.95)}f} px apart" if info.eyes else f"{size:.0f} px wide"
 
 
 def _mark(

@@ -15,7 +15,8 @@ from edge_shape.runtime.geometry import (
     invert,
     transform_points,
 )
-from edge_shape.runtime.patches import cut_patch, to_grey
+from edge_shape.runtime.patches import cut_patch
+from edge_shape.runtime.picture import to_grey
 from edge_shape.shapes.alignment import face_affine
 from edge_shape.training.augmentation import jitter, relight, roughen, shrink, surroundings
 from edge_shape.training.scheme import Scheme, true_shapes

@@ -12,7 +12,7 @@ from edge_shape.errors import InputError
 from edge_shape.runtime.geometry import Array, fit_similarity, invert, similarity, transform_points
 from edge_shape.runtime.landmarker import Landmarker
 from edge_shape.runtime.model_info import ModelInfo
-from edge_shape.runtime.patches import to_grey
+from edge_shape.runtime.picture import to_grey
 from edge_shape.runtime.weights import Weights
 from edge_shape.shapes import ibug
 from edge_shape.shapes.alignment import completed, filled, in_own_box, laid_on, mean_shape

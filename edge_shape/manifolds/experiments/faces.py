@@ -25,7 +25,8 @@ from edge_shape.runtime.geometry import (
     iou,
     transform_points,
 )
-from edge_shape.runtime.patches import cut_patch, to_grey
+from edge_shape.runtime.patches import cut_patch
+from edge_shape.runtime.picture import to_grey
 from edge_shape.shapes.alignment import completed
 from edge_shape.training.normaliser import anchor_points
 from edge_shape.training.scheme import Scheme

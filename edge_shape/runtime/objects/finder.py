@@ -14,8 +14,7 @@ from edge_shape.runtime.inputs import whole_picture
 from edge_shape.runtime.model import Model
 from edge_shape.runtime.model_info import DETECTOR_KEY, Search
 from edge_shape.runtime.objects.detector import MIN_RESPONSE, ObjectDetector, pyramid_sizes
-from edge_shape.runtime.patches import to_grey
-from edge_shape.runtime.picture import Picture, Yuv420
+from edge_shape.runtime.picture import Picture, luma_source, to_grey
 from edge_shape.runtime.roi import Roi, nms, nms_with_parts
 
 MIN_SCORE = 0.55
@@ -79,7 +78,7 @@ class ObjectFinder:
         self, image: Picture, rois: Sequence[Roi], mirrored: bool = False
     ) -> list[Detection]:
         """The fit from each ROI. A doubtful one is turned end for end, if that finds the object."""
-        image = _grey(image) if isinstance(image, Yuv420) else image
+        image = luma_source(image)
         found = self._fit(image, rois)
         if self._search["any_angle"]:
             doubtful = [i for i, (face, _) in enumerate(found) if face.score < self._min_score]
@@ -191,4 +190,4 @@ def usual_roi(pose: Sequence[float], frame: Roi) -> Roi:
 
 def _grey(image: Picture) -> Array:
     """The features ignore gain and offset, so limited-range luma will do as it is."""
-    return image.y if isinstance(image, Yuv420) else to_grey(image)
+    return to_grey(luma_source(image))

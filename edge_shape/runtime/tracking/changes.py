@@ -9,8 +9,7 @@ import numpy as np
 
 from edge_shape.runtime.detection.detector import STRIDE, Tile, tiles_of
 from edge_shape.runtime.geometry import Array
-from edge_shape.runtime.patches import to_grey
-from edge_shape.runtime.picture import Picture, Yuv420
+from edge_shape.runtime.picture import Picture, luma_source, to_grey
 from edge_shape.runtime.roi import Roi
 
 Item = TypeVar("Item")
@@ -33,11 +32,6 @@ _FINEST_BLOB, _COARSER_BLOB = (3, 2), (5, 10)
 """A window's side in blocks, and how many in it the level's smallest face would change."""
 _FACE_REACH = 0.55
 """In sides. Change this near the centre of a followed face is that face's own."""
-
-
-def luma_source(image: Picture) -> Array:
-    """The cheapest array from which grey can be had."""
-    return image.y if isinstance(image, Yuv420) else image
 
 
 class CutDetector:

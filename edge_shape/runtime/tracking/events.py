@@ -10,6 +10,7 @@ from edge_shape.runtime.geometry import box_around
 from edge_shape.runtime.result import Counts, Event
 from edge_shape.runtime.signals import is_facing
 from edge_shape.runtime.tracking.gestures import GestureDetector
+from edge_shape.runtime.tracking.settings import USUAL_FRAME_SECONDS
 
 _ENTER_SECONDS = 0.4
 """How long a face must have been seen, in all, to enter. False detections seldom last so long."""
@@ -21,7 +22,6 @@ _FACING_SECONDS = {False: 0.3, True: 1.0}
 """Debounce of the facing count: how long a person must look, or look away, to change it."""
 _FLICKER_SECONDS = 2.0
 """A face that goes unseen for longer has turned away, though a long `max_age` keeps its visit."""
-_USUAL_FRAME_SECONDS = 1 / 30
 
 
 @dataclass(slots=True)
@@ -96,7 +96,7 @@ class Visits:
         """The events of a frame, whose faces come from a `Tracker`."""
         elapsed = 0.0 if self._given is None else seconds - self._given
         if self._given is not None and elapsed <= 0:
-            elapsed = _USUAL_FRAME_SECONDS
+            elapsed = USUAL_FRAME_SECONDS
         self._given, self._now = seconds, self._now + elapsed
         seen = {face.id: face for face in faces if face.id is not None}
         events: list[Event] = []

@@ -5,9 +5,8 @@ import numpy as np
 
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.patches import cut_patch
-from edge_shape.runtime.picture import Picture
+from edge_shape.runtime.picture import Picture, luma_source
 from edge_shape.runtime.roi import Roi
-from edge_shape.runtime.tracking.changes import luma_source
 
 _SIZE, _PIXELS_PER_SIDE, _WINDOW = 27, 22, (21, 21)
 """About the detail that the network sees, so that it would find nothing that this misses."""

@@ -6,6 +6,9 @@ from numbers import Real
 
 from edge_shape.errors import InputError
 
+USUAL_FRAME_SECONDS = 1 / 30
+"""Assumed where a source's clock does not advance."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class TrackerSettings:

@@ -22,11 +22,10 @@ from edge_shape.runtime.tracking.flow import Template
 from edge_shape.runtime.tracking.following import Follower, Measured
 from edge_shape.runtime.tracking.governor import Governor
 from edge_shape.runtime.tracking.search import FaceSearch, ObjectSearch
-from edge_shape.runtime.tracking.settings import FOR_OBJECTS, TrackerSettings
+from edge_shape.runtime.tracking.settings import FOR_OBJECTS, USUAL_FRAME_SECONDS, TrackerSettings
 from edge_shape.runtime.tracking.smoothing import ALTERNATING_SECONDS, Measurement, filtered
 from edge_shape.runtime.tracking.track import Track
 
-_USUAL_FRAME_SECONDS = 1 / 30
 _CONTINUOUS_SECONDS = 0.15
 """After longer, the face at a track's predicted place may be someone else's."""
 _SURE_CREDIT, _DOUBTFUL_CREDIT = 3, 2
@@ -108,10 +107,10 @@ class Tracker:
         if not math.isfinite(seconds):
             raise InputError(f"a frame's time must be a finite number of seconds, not {seconds}")
         # A bare stream may give every frame the same time, and nothing would then move or expire.
-        elapsed = seconds - self._given or _USUAL_FRAME_SECONDS
+        elapsed = seconds - self._given or USUAL_FRAME_SECONDS
         if image.shape[:2] != self._size or elapsed < 0:
             self._tracks, self._cuts, self._size = [], CutDetector(), image.shape[:2]
-            self._now, elapsed = 0.0, _USUAL_FRAME_SECONDS
+            self._now, elapsed = 0.0, USUAL_FRAME_SECONDS
         self._given, self._elapsed = seconds, elapsed
         self._now, self._frame = self._now + elapsed, self._frame + 1
         self._tracks = [

@@ -8,6 +8,7 @@ import numpy as np
 
 from edge_shape.runtime.face import Face
 from edge_shape.runtime.model_info import ModelInfo
+from edge_shape.sinks.annotate import apparent_size
 from edge_shape.sinks.preview.setup import Setup
 from edge_shape.sinks.preview.survey import Survey
 
@@ -32,17 +33,13 @@ class Edge(NamedTuple):
 
 class Measure(NamedTuple):
     size: float
-    """Pixels between the eyes, or the width of a shape that has none."""
     cut_by: Edge | None
 
 
 def measure(face: Face, info: ModelInfo, setup: Setup, shape: Sequence[int]) -> Measure:
     """`shape` starts with the frame's height and width."""
     x, y, width, height = face.box
-    size = width
-    if info.eyes:
-        left_eye, right_eye = (face.points[eye].mean(0) for eye in info.eyes)
-        size = float(np.linalg.norm(left_eye - right_eye))
+    size = apparent_size(face, info)
     # Each side as a distance outwards, so that one comparison serves all four.
     reach = np.array([-y, y + height, -x, x + width])
     frame = limit = np.array([0, shape[0] - 1, 0, shape[1] - 1])
