@@ -36,6 +36,8 @@ _BEHIND = np.linspace(0, 0.3, 31)
 _FIT_ROUNDS = 3
 _TELLING_DEPTH = 0.02
 """Points whose depths differ by less than this cannot tell how far the head has turned."""
+_TELLING_SPREAD = 0.01
+"""Points that lie this near to one line cannot tell how the picture stretches across it."""
 
 
 def rotate_head(image: Array, points: Array, estimate: Array, box: Array) -> tuple[Array, Array]:
@@ -62,10 +64,11 @@ def rotate_head(image: Array, points: Array, estimate: Array, box: Array) -> tup
 def _fit_camera(points: Array, wanted: Array) -> tuple[Array, Array, Array]:
     """An affine camera: `points + depths * parallax`, sent through `affine`, is near `wanted`."""
     depths = _depth(points)
-    prior = [0, 0, 0, _TELLING_DEPTH * np.sqrt(len(points))]
+    prior = np.diag([_TELLING_SPREAD] * 2 + [0, _TELLING_DEPTH]) * np.sqrt(len(points))
+    moves = np.vstack([wanted - points, np.zeros((4, 2))])
     for _ in range(_FIT_ROUNDS):
         solid = np.vstack([np.column_stack([points, np.ones(len(points)), depths]), prior])
-        camera = np.linalg.lstsq(solid, np.vstack([wanted - points, [0, 0]]))[0] + np.eye(4, 2)
+        camera = np.linalg.lstsq(solid, moves)[0] + np.eye(4, 2)
         parallax = camera[3] @ np.linalg.pinv(camera[:2])
         # A point that goes out of sight is labelled on the edge that hides it.
         lead = _BEHIND / (np.hypot(*parallax) + 1e-9)

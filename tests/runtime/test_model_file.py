@@ -39,7 +39,7 @@ def with_a_flipped_bit():
         (Weights.named().detector.read_bytes, "not a landmark model"),
         (lambda: with_metadata(format_version=99, new_field=1), "upgrade edge-shape"),
         (lambda: with_metadata(format_version="one"), "damaged metadata"),
-        (lambda: with_metadata(reference_shape=[[0, 0]]), "inputs and outputs"),
+        (lambda: with_metadata(reference_shape=[[0, 0]], names=None), "inputs and outputs"),
         (lambda: with_metadata(patch_size=32), "inputs and outputs"),
     ],
 )

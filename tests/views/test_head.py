@@ -16,7 +16,9 @@ NOISE = np.random.default_rng(0).integers(0, 256, (300, 300, 3), np.uint8)
 
 @pytest.fixture(scope="module")
 def reference(landmarker):
-    return np.array(landmarker.info.reference_shape)
+    """Made symmetric, as the heads and ears here are."""
+    shape = np.array(landmarker.info.reference_shape)
+    return (shape + shape[ibug.MIRROR] * (-1, 1)) / 2
 
 
 def turned(points, side):
