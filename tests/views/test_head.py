@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -15,10 +17,8 @@ NOISE = np.random.default_rng(0).integers(0, 256, (300, 300, 3), np.uint8)
 
 
 @pytest.fixture(scope="module")
-def reference(landmarker):
-    """Made symmetric, as the heads and ears here are."""
-    shape = np.array(landmarker.info.reference_shape)
-    return (shape + shape[ibug.MIRROR] * (-1, 1)) / 2
+def reference():
+    return np.loadtxt(Path(__file__).with_name("mean_face.csv"), delimiter=",")
 
 
 def turned(points, side):
