@@ -20,23 +20,15 @@ from edge_shape.training.linear_map import LinearMap
 from edge_shape.training.normaliser import Patch, add_affine, add_crop, add_lighting
 from edge_shape.training.reader import Reader
 from edge_shape.training.shape_modes import ShapeModes
-from export.examples import FaceSampler, Jitter, Window
+from export.examples import FaceSampler, Window
 from export.layers import as_array
-from export.networks import Estimate, FaceNetwork, RefinerNetwork, split
+from export.networks import AlignerNetwork, Estimate, FaceNetwork, RefinerNetwork, split
 from export.quantising import quantised
 from export.targets import TARGET, mirror
 from export.training import fixed_examples
 
 log = logging.getLogger(__name__)
-BOX_WINDOW = Window(
-    size=64,
-    extent=2.0,
-    jitters=[
-        Jitter(0.6, 0.055, 0.09, 5, from_box=True),
-        Jitter(0.15, 0.09, 0.14, 12, from_box=True),
-        Jitter(0.25, 0.03, 0.04, 3),
-    ],
-)
+BOX_WINDOW = replace(AlignerNetwork.window, size=64, extent=2.0)
 """What `landmarks.onnx` reads."""
 ALIGNER_MODES, ALIGNER_CENTRES, SHAPE_MODES, REFINER_CENTRES = 8, 96, 52, 176
 _KERNEL_WIDTH = 0.01
@@ -112,18 +104,18 @@ class Assembler:
         self._refiner, self._faces, self._held_out = refiner, faces, held_out
         self._info, self._count, self._coverage = info, count, coverage
 
-    def landmarks(self, verifier: Frozen) -> Run:
-        """From a box: the verifier aligns, and the refiner reads that crop and its mirror."""
+    def landmarks(self, aligner: Frozen) -> Run:
+        """From a box: the refiner reads the crop that the aligner gives, and its mirror."""
         patches, targets = fixed_examples(self._faces, BOX_WINDOW, self._count)
         patches, truth = _planes(patches), targets["points"]
         graph = Graph()
         patch = _add_patch(graph, BOX_WINDOW)
-        crops = add_crop(graph, patch, None, verifier.window.size, verifier.window.extent)
-        graph.name(verifier.add_features(graph, crops), "features")
+        crops = add_crop(graph, patch, None, aligner.window.size, aligner.window.extent)
+        graph.name(aligner.add_features(graph, crops), "features")
         reader = Reader(graph.model({"features": [BATCH, "features"]}))
-        head = verifier.head("points")
-        aligner = _kernel_stage(reader, head, patches, None, truth, ALIGNER_MODES, ALIGNER_CENTRES)
-        return self._run([aligner], BOX_WINDOW, patches, aligner.predict(patches), truth)
+        head = aligner.head("points")
+        first = _kernel_stage(reader, head, patches, None, truth, ALIGNER_MODES, ALIGNER_CENTRES)
+        return self._run([first], BOX_WINDOW, patches, first.predict(patches), truth)
 
     def refiner(self) -> Run:
         """The second stage alone, on a face that is already aligned."""

@@ -15,7 +15,7 @@ from edge_shape.runtime.detection.finder import Detection, Finder, decide, logit
 from edge_shape.runtime.geometry import Array, box_around
 from edge_shape.runtime.patches import cut_patch
 from edge_shape.runtime.roi import Roi
-from edge_shape.runtime.weights import Calibration, Weights
+from edge_shape.runtime.weights import LARGE_SIDE, Calibration, Weights
 from export.examples import FaceSampler, degrade
 from export.proposals import judge
 from export.scenes import CLEAR, LabelledScene, SceneGroups
@@ -37,9 +37,12 @@ _PERMISSIVE = Calibration(
     min_score=0.8,
     min_follow_score=0.05,
     context_bonus=0,
+    min_large_score=0,
 )
 _LOST_BY_DETECTOR, _FAINT, _LOST_BY_VERIFIER, _LOST_BY_REFINER = 0.015, 0.08, 0.025, 0.005
 """The share of the faces found with no early threshold that lie below each of those."""
+_LARGE_IN_DOUBT = 0.05
+"""The share of large faces that must wait for a better frame before they are tracked."""
 _MOST_TO_FOLLOW = 0.2
 """A face that is already followed is kept through frames in which it would not be found."""
 _BIASES, _BONUSES = np.arange(3, -3, -0.05), np.arange(3, -0.1, -0.25)
@@ -101,9 +104,11 @@ def calibrate(
     is_found = is_face & (logits >= min(least, logits[is_face].max()))
     log.info("calibrated on %d faces found, and %d negatives", is_found.sum(), (~is_face).sum())
 
-    def losing(share: float, values: Array) -> float:
-        weights = worths[is_found]
-        return float(np.quantile(values[is_found], share, weights=weights, method="inverted_cdf"))
+    is_large = is_found & (terms[:, 3] >= min(np.log(LARGE_SIDE), terms[is_found, 3].max()))
+
+    def losing(share: float, values: Array, among: Array = is_found) -> float:
+        weights = worths[among]
+        return float(np.quantile(values[among], share, weights=weights, method="inverted_cdf"))
 
     return replace(
         chosen,
@@ -111,6 +116,7 @@ def calibrate(
         clear_proposal_logit=losing(_FAINT, terms[:, 0]),
         min_verified_logit=losing(_LOST_BY_VERIFIER, terms[:, 1]),
         min_follow_score=min(expit(losing(_LOST_BY_REFINER, terms[:, 2])), _MOST_TO_FOLLOW),
+        min_large_score=expit(losing(_LARGE_IN_DOUBT, terms[:, 2], is_large)),
     )
 
 

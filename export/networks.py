@@ -1,4 +1,4 @@
-"""The shipped networks that read one face: the verifier and the refiner."""
+"""The shipped networks that read one face: the verifier, the aligner and the refiner."""
 
 from typing import NamedTuple
 
@@ -101,19 +101,39 @@ class VerifierNetwork(FaceNetwork):
         super().__init__(reference, layers)
 
 
+class AlignerNetwork(VerifierNetwork):
+    """Sees a given box, and says where its face lies. With no score to learn, it is more exact."""
+
+    window = Window(
+        size=32,
+        extent=1.7,
+        jitters=[
+            Jitter(0.6, 0.055, 0.08, 5, from_box=True),
+            Jitter(0.22, 0.1, 0.16, 13, from_box=True),
+            Jitter(0.04, 0.06, 0.1, 35, from_box=True),
+            Jitter(0.14, 0.03, 0.04, 3),
+        ],
+        sides=(9.5, 36),
+        rough_share=0.6,
+    )
+    point_unit, keeps_hue = 0.06, False
+
+
 class RefinerNetwork(FaceNetwork):
     """Sees an aligned face, and says where each point is."""
 
     window = Window(
         size=40,
         extent=1.4,
+        # Wider than the verifier's errors, or on a blurred face it would trust its start too much.
         jitters=[
-            Jitter(0.55, 0.018, 0.03, 2.5),
-            Jitter(0.3, 0.035, 0.05, 5),
-            Jitter(0.07, 0.07, 0.09, 11),
-            Jitter(0.08, 0.055, 0.08, 6, from_box=True),
+            Jitter(0.3, 0.02, 0.035, 2.5),
+            Jitter(0.52, 0.04, 0.06, 5),
+            Jitter(0.14, 0.07, 0.09, 10),
+            Jitter(0.04, 0.055, 0.08, 6, from_box=True),
         ],
-        sides=(9.5, 50),
+        sides=(9.5, 42),
+        rough_share=0.6,
     )
 
     def __init__(self, reference: Array) -> None:

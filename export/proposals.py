@@ -1,10 +1,14 @@
 """What the verifier and the refiner learn to score: hard negatives, and faces in scenes."""
 
+from itertools import groupby
+from operator import itemgetter
+
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from edge_shape.runtime.detection.detector import Detector
+from edge_shape.runtime.detection.verifier import Verifier
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.roi import Roi
 from export.examples import FaceSampler, Window, degrade
@@ -19,7 +23,7 @@ from export.targets import no_shape
 _PROPOSAL = np.dtype(
     [("scene", int), ("centre", complex), ("x_axis", complex), ("logit", float), ("is_face", bool)]
 )
-_MIN_LOGIT, _DOUBTFUL_LOGIT = -1.6, -0.6
+_MIN_LOGIT, _DOUBTFUL_LOGIT, _MIN_VERIFIED_LOGIT = -1.6, -0.6, -3
 _MOST_PER_VIEW = 80
 
 
@@ -52,6 +56,19 @@ def mine(detector: Detector, groups: SceneGroups, passes: int, has_all_faces: bo
                 ].any():
                     continue
             rows.append((index, *roi, logit, is_face))
+    return np.array(rows, _PROPOSAL)
+
+
+def verified(mined: Array, verifier: Verifier, groups: SceneGroups) -> Array:
+    """The proposals as the refiner meets them: with the verifier's logits, and aligned by it."""
+    scenes, rows = [scene for _, group in groups for scene in group], []
+    for index, group in groupby(mined.tolist(), itemgetter(0)):
+        rois = [Roi(centre, x_axis) for _, centre, x_axis, *_ in group]
+        for start, (roi, logit) in zip(rois, verifier(scenes[index].image, rois), strict=True):
+            is_face = judge(scenes[index], roi) if logit > _MIN_VERIFIED_LOGIT else None
+            # It may have moved onto a face, which is upside down if the proposal was.
+            if is_face is not None and not (is_face and start.x_axis.real < 0):
+                rows.append((index, *roi, logit, is_face))
     return np.array(rows, _PROPOSAL)
 
 
@@ -89,9 +106,8 @@ class ProposalSampler:
         ]
 
     def example(self, window: Window, rng: Generator) -> Example:
-        is_aligned, kind = window is RefinerNetwork.window, rng.random()
-        # The refiner only ever sees faces that the verifier has aligned.
-        is_face = not is_aligned and kind > 0.72
+        kind = rng.random()
+        is_face = kind > 0.72
         mined, weights = self._lots[is_face]
         if kind < 0.24 or not len(mined):
             image, roi = self._made_up(kind / 0.24, window, rng)

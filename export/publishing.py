@@ -38,10 +38,10 @@ def publish(recipe: Recipe, folder: Path) -> None:
 
 def _write(recipe: Recipe, folder: Path) -> None:
     weights, reference, groups = Weights(folder), recipe.open.reference(), recipe.faces()
-    faces, to_find = recipe.sampler(groups), recipe.sampler(recipe.faces_to_find())
+    faces = recipe.sampler(groups)
     detector = detector_file(recipe.detector(), recipe.scenes())
-    verifier = assembly.Frozen(recipe.verifier(), to_find)
-    refiner = assembly.Frozen(recipe.refiner(), faces)
+    verifier = recipe.frozen_verifier()
+    aligner, refiner = (assembly.Frozen(it, faces) for it in (recipe.aligner(), recipe.refiner()))
     terms = terms_of(recipe.sources)
     info = ModelInfo(
         kind="face",
@@ -73,7 +73,7 @@ def _write(recipe: Recipe, folder: Path) -> None:
     }.items():
         model.metadata_props.add(key="terms", value=terms)
         path.write_bytes(seal(model.SerializeToString()))
-    export_run(assembler.landmarks(verifier), weights.landmarks)
+    export_run(assembler.landmarks(aligner), weights.landmarks)
     export_run(assembler.refiner(), weights.refiner)
 
     held_out = recipe.sampler(recipe.faces_to_find(), held_out=True)

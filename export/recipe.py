@@ -7,21 +7,23 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+import onnx
 import torch
 
 from edge_shape.runtime.detection.detector import Detector
+from edge_shape.runtime.detection.verifier import Verifier
 from edge_shape.runtime.geometry import Array
 from edge_shape.runtime.model_file import seal
 from edge_shape.shapes import ibug
 from edge_shape.shapes.alignment import reference_shape
-from export import datasets, face_sets, labelling, sources
+from export import assembly, datasets, face_sets, labelling, sources
 from export.detector import DetectorNetwork, detector_file, train_detector
 from export.examples import FaceSampler
 from export.face_sets import Groups
 from export.mesh import MeshRule, with_meshes
-from export.networks import RefinerNetwork, VerifierNetwork
+from export.networks import AlignerNetwork, RefinerNetwork, VerifierNetwork
 from export.optimise import restore
-from export.proposals import ProposalSampler, mine
+from export.proposals import ProposalSampler, mine, verified
 from export.scenes import LabelledScene, SceneGroups, load_scenes, save_scenes
 from export.smiles import smiles
 from export.steps import Steps, kept
@@ -72,17 +74,24 @@ class Recipe(Steps):
 
         return self._trained("detector", DetectorNetwork(), train)
 
-    def proposals(self) -> ProposalSampler:
+    def proposals(self) -> Array:
         """What the detector proposes in the scenes."""
 
         def save(folder: Path) -> None:
             model = detector_file(self.detector(), self.scenes())
-            (folder / "detector.onnx").write_bytes(seal(model.SerializeToString()))
-            detector, passes = Detector(folder / "detector.onnx"), self.count(self.mining_passes)
+            detector = Detector(_saved(model, folder / "detector.onnx"))
+            passes = self.count(self.mining_passes)
             np.save(folder / "array.npy", mine(detector, self.scenes(), passes, not self.is_open))
 
-        mined = np.load(self.folder_of(f"{type(self).__name__}.proposals", save) / "array.npy")
-        return ProposalSampler(mined, self.scenes(), self.sampler(self.faces_to_find()))
+        return self._kept_array("proposals", save)
+
+    def verified_proposals(self) -> Array:
+        def save(folder: Path) -> None:
+            model = assembly.verifier_file(self.frozen_verifier(), self.open.reference())
+            verifier = Verifier(_saved(model, folder / "verifier.onnx"))
+            np.save(folder / "array.npy", verified(self.proposals(), verifier, self.scenes()))
+
+        return self._kept_array("verified_proposals", save)
 
     def verifier(self) -> VerifierNetwork:
         def train(network: VerifierNetwork, folder: Path) -> None:
@@ -95,12 +104,25 @@ class Recipe(Steps):
                 batch=112,
                 reuse=6,
                 rate=6e-3,
-                proposals=self.proposals().example,
+                proposals=self._proposal_sampler(self.proposals()).example,
                 proposal_batch=160,
                 score_weight=8,
             )
 
         return self._trained("verifier", VerifierNetwork(self.open.reference()), train)
+
+    def frozen_verifier(self) -> assembly.Frozen:
+        return assembly.Frozen(self.verifier(), self.sampler(self.faces_to_find()))
+
+    def aligner(self) -> AlignerNetwork:
+        def train(network: AlignerNetwork, folder: Path) -> None:
+            faces, held_out = self.sampler(self.faces()), self.sampler(self.faces()[:1], True)
+            steps = self.count(9000)
+            train_face_network(
+                network, faces, held_out, folder, steps=steps, batch=192, rate=6e-3, reuse=8
+            )
+
+        return self._trained("aligner", AlignerNetwork(self.open.reference()), train)
 
     def refiner(self) -> RefinerNetwork:
         def train(network: RefinerNetwork, folder: Path) -> None:
@@ -110,15 +132,23 @@ class Recipe(Steps):
                 self.sampler(self.faces()[:1], held_out=True),
                 folder,
                 steps=self.count(self.refiner_steps),
-                batch=464,
+                batch=432,
                 reuse=10,
                 rate=6e-3,
-                proposals=self.proposals().example,
-                proposal_batch=48,
-                score_weight=0.5,
+                proposals=self._proposal_sampler(self.verified_proposals()).example,
+                proposal_batch=80,
+                # At 1, the score's noisy gradient is 2.5 times the points', and drowns it.
+                score_weight=0.15,
             )
 
         return self._trained("refiner", RefinerNetwork(self.open.reference()), train)
+
+    def _proposal_sampler(self, proposals: Array) -> ProposalSampler:
+        return ProposalSampler(proposals, self.scenes(), self.sampler(self.faces_to_find()))
+
+    def _kept_array(self, name: str, save: Callable[[Path], None]) -> Array:
+        folder = self.folder_of(f"{type(self).__name__}.{name}", save)
+        return np.asarray(np.load(folder / "array.npy"))
 
     def _kept_scenes(
         self, name: str, read: Callable[[], Iterable[LabelledScene]]
@@ -259,7 +289,7 @@ class OpenRecipe(Recipe):
 
 class ResearchRecipe(Recipe):
     name, is_open = "research", False
-    detector_steps, verifier_steps, refiner_steps = 25_000, 19_000, 60_000
+    detector_steps, verifier_steps, refiner_steps = 25_000, 19_000, 29_000
     mining_passes, pasted_share = 1, 0.25
     coverage = 0.925
 
@@ -373,6 +403,11 @@ class ResearchRecipe(Recipe):
         labelling.label_the_rest(faces, self.open.teacher(), reference)
         labelling.refine(faces, self.teacher(), reference)
         return faces
+
+
+def _saved(model: onnx.ModelProto, path: Path) -> Path:
+    path.write_bytes(seal(model.SerializeToString()))
+    return path
 
 
 def _by_suffix(scenes: list[LabelledScene], shares: dict[str, float]) -> SceneGroups:

@@ -110,7 +110,7 @@ def _shape_loss(estimate: Estimate, targets: Tensor, reference: Tensor) -> Tenso
     distances, drops = misses.norm(dim=2), misses[..., 1]
     gaps = (drops.index_select(1, _UPPER) - drops.index_select(1, _LOWER)).abs() @ _GAP_WEIGHTS
     # A face that can hardly be made out pulls as hard as any other, but mostly at random.
-    clarity = (-0.7 * estimate.log_errors.detach()[:, 27:31].mean(1)).softmax(0)
+    clarity = (-0.4 * estimate.log_errors.detach()[:, 27:31].mean(1)).softmax(0)
     misplacement = (distances.mean(1) * 0.45 / _eye_distances(truth) + gaps) @ clarity / USUAL_ERROR
 
     right, _, forward = axes.unbind(1)

@@ -14,6 +14,8 @@ _MODELS = (
     _PACKAGE.parent if (_PACKAGE.parent / "pyproject.toml").exists() else _PACKAGE
 ) / "models"
 BUNDLED = {"research": _MODELS, "open": _MODELS / "open"}
+LARGE_SIDE = 32
+"""In pixels. From here up, the refiner sees a face in all the detail that it can."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,8 +39,8 @@ class Calibration:
     """Below this the landmark model sees no face, whatever the other two say."""
     context_bonus: float
     """The most that a face's logit gains beside a sure face of its size."""
-    min_large_score: float = 0
-    """The landmark model's score that a large face needs for a track. It keeps out skulls."""
+    min_large_score: float
+    """The refiner's score that a face of `LARGE_SIDE` or more needs to start a track."""
 
 
 @dataclass(frozen=True)

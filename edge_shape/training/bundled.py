@@ -10,10 +10,10 @@ from edge_shape.runtime.weights import Weights
 from edge_shape.training.graph import BATCH, Graph
 from edge_shape.training.reader import Reader
 
-# For each output of the reader: its dimensions, and how the name of the graph's tensor ends.
-_TENSORS: dict[str, tuple[list[int | str], tuple[str, ...]]] = {
-    "features": ([BATCH, "features"], ("face_features",)),
-    "placement": ([BATCH, 3, 2], ("face_placement", "stage1/placement")),
+# For each output of the reader: its dimensions, and the graph's tensor.
+_TENSORS: dict[str, tuple[list[int | str], str]] = {
+    "features": ([BATCH, "features"], "stage1/part0/face_features"),
+    "placement": ([BATCH, 3, 2], "stage1/placement"),
 }
 
 
@@ -24,11 +24,10 @@ def bundled_reader(weights: str | None = None) -> tuple[Reader, ModelInfo]:
     dimensions = Reader(model).outputs
     del dimensions["points"], dimensions["errors"]
     names = {name: name for name in dimensions}
-    for name, (size, endings) in _TENSORS.items():
-        outputs = (node.output[0] for node in model.graph.node)
-        names[name], dimensions[name] = next(it for it in outputs if it.endswith(endings)), size
+    for name, (size, tensor) in _TENSORS.items():
+        names[name], dimensions[name] = tensor, size
         model.graph.value_info.append(
-            helper.make_tensor_value_info(names[name], onnx.TensorProto.FLOAT, size)
+            helper.make_tensor_value_info(tensor, onnx.TensorProto.FLOAT, size)
         )
     needed = Extractor(model).extract_model(["patches"], [*names.values()])
     graph = Graph()

@@ -57,7 +57,11 @@ def test_what_it_makes_runs(built, name, astronaut):
 def test_terms_are_those_of_the_sources_that_were_used(built):
     everything = set(sources.SOURCES.values())
     only_open = {source for source in everything if source.is_open}
-    sets = {built: everything, built / "open": only_open, REPOSITORY / "models/open": only_open}
+    sets = {
+        folder / name: used
+        for folder in (built, REPOSITORY / "models")
+        for name, used in (("", everything), ("open", only_open))
+    }
     for folder, used in sets.items():
         assert {terms_in(path) for path in folder.glob("*.onnx")} == {sources.terms_of(used)}
         credits = (folder / "ATTRIBUTION.md").read_text()

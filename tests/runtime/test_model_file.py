@@ -99,3 +99,10 @@ def test_the_documented_use_from_plain_onnxruntime(landmarker, astronaut, tmp_pa
     (face,) = landmarker.predict(small, [names["box"]])
     assert face.score > 0.9
     np.testing.assert_allclose(names["points"], face.points, atol=0.05)
+
+    grey = cv2.cvtColor(names["patch"], cv2.COLOR_BGR2GRAY)[None, None]
+    one, three = (
+        names["session"].run(["points"], {"patches": patches})[0]
+        for patches in (grey, grey.repeat(3, 1))
+    )
+    np.testing.assert_array_equal(one, three)

@@ -10,12 +10,13 @@ from edge_shape.runtime.picture import Picture
 from edge_shape.runtime.roi import Roi
 from edge_shape.runtime.tracking.smoothing import ALTERNATING_SECONDS, Measurement
 from edge_shape.runtime.tracking.track import Track
+from edge_shape.runtime.weights import LARGE_SIDE
 
 Measured = dict[Track, Measurement]
 
 _ALIGNED_GAP, _ALIGNED_ROLL, _MOST_REFITS = 0.06, math.radians(12), 2
 """A fit that ends further from its start, in sides or in roll, is done again from there."""
-_SMALLEST_SIDE, _SMALL_SIDE, _LARGE_SIDE = 4, 32, 100
+_SMALLEST_SIDE = 4
 """In pixels."""
 
 
@@ -60,14 +61,12 @@ class Follower:
         return {track: measurement for track, measurement in followed.items() if track.credit}
 
     def may_start(self, image: Picture, roi: Roi) -> bool:
-        """The more pixels there are to go by, the less doubt a new face may leave."""
-        finder, side = self._finder, min(abs(roi.x_axis), _LARGE_SIDE)
-        if side < _SMALL_SIDE or not isinstance(finder, Finder):
-            return True
-        if not (least := finder.calibration.min_large_score):
+        """A large look-alike, such as a printed skull, is one that the refiner has doubts of."""
+        finder = self._finder
+        if abs(roi.x_axis) < LARGE_SIDE or not isinstance(finder, Finder):
             return True
         ((face, _),) = finder.follow(image, [roi], mirrored=False)
-        return (1 - face.score) * side <= (1 - least) * _LARGE_SIDE
+        return face.score >= finder.calibration.min_large_score
 
     def add_twins(self, image: Picture, measured: Measured, elapsed: float) -> None:
         """Run the other pass too where the bias between the two cannot be learned over time."""
