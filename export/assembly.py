@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -10,6 +11,7 @@ import torch
 from edge_shape.runtime.expression import PARTS
 from edge_shape.runtime.face import RADIUS_90
 from edge_shape.runtime.geometry import Array, fit_similarity
+from edge_shape.runtime.model_file import seal
 from edge_shape.runtime.model_info import ModelInfo
 from edge_shape.shapes.ibug import POINT_COUNT
 from edge_shape.training.cascade import Run, Stage, aligned_targets, check_patches
@@ -83,6 +85,11 @@ def verifier_file(verifier: Frozen, reference: Array) -> onnx.ModelProto:
     head = LinearMap(rows[1:] - rows[0], rows[0])
     graph.name(head.add_to(graph, verifier.add_features(graph, crops)), "rois")
     return graph.model({"rois": [BATCH, 5]})
+
+
+def save_network(model: onnx.ModelProto, path: Path) -> Path:
+    path.write_bytes(seal(model.SerializeToString()))
+    return path
 
 
 class Assembler:

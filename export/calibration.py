@@ -18,7 +18,7 @@ from edge_shape.runtime.roi import Roi
 from edge_shape.runtime.weights import LARGE_SIDE, Calibration, Weights
 from export.examples import FaceSampler, degrade
 from export.proposals import judge
-from export.scenes import CLEAR, LabelledScene, SceneGroups
+from export.scenes import CLEAR, LabelledScene, SceneGroups, all_scenes
 
 log = logging.getLogger(__name__)
 FALSE_PER_SCENE, FALSE_PER_EMPTY_SCENE = 0.2, 0.04
@@ -129,7 +129,7 @@ def _trials(
 ) -> Iterator[tuple[int, LabelledScene]]:
     """Held-out scenes, each with its kind. An empty one also gets one face pasted in."""
     rng = np.random.default_rng(0)
-    scenes = [scene for _, group in groups for scene in group if scene.is_held_out]
+    scenes = [scene for scene in all_scenes(groups) if scene.is_held_out]
     for scene in scenes:
         is_empty = not len(scene.faces)
         for index in range(passes * (3 if is_empty else 1)):

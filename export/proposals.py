@@ -17,7 +17,7 @@ from export.mediapipe import BlazeFace
 from export.networks import RefinerNetwork
 from export.painting import texture
 from export.pool import Example
-from export.scenes import CLEAR, UNCLEAR, UNKNOWN, LabelledScene, SceneGroups
+from export.scenes import CLEAR, UNCLEAR, UNKNOWN, LabelledScene, SceneGroups, all_scenes
 from export.targets import no_shape
 
 _PROPOSAL = np.dtype(
@@ -33,7 +33,7 @@ def mine(detector: Detector, groups: SceneGroups, passes: int, has_all_faces: bo
     Unless `has_all_faces`, a mistake in which MediaPipe sees a face is left out.
     """
     rng, second_opinion, rows = np.random.default_rng(0), BlazeFace(), []
-    scenes = [scene for _, group in groups for scene in group]
+    scenes = all_scenes(groups)
     for index, scene in [*enumerate(scenes)] * passes:
         if scene.is_held_out:
             continue
@@ -61,7 +61,7 @@ def mine(detector: Detector, groups: SceneGroups, passes: int, has_all_faces: bo
 
 def verified(mined: Array, verifier: Verifier, groups: SceneGroups) -> Array:
     """The proposals as the refiner meets them: with the verifier's logits, and aligned by it."""
-    scenes, rows = [scene for _, group in groups for scene in group], []
+    scenes, rows = all_scenes(groups), []
     for index, group in groupby(mined.tolist(), itemgetter(0)):
         rois = [Roi(centre, x_axis) for _, centre, x_axis, *_ in group]
         for start, (roi, logit) in zip(rois, verifier(scenes[index].image, rois), strict=True):
@@ -92,7 +92,7 @@ def judge(scene: LabelledScene, roi: Roi) -> bool | None:
 
 class ProposalSampler:
     def __init__(self, mined: Array, groups: SceneGroups, faces: FaceSampler) -> None:
-        self._scenes, self._faces = [scene for _, group in groups for scene in group], faces
+        self._scenes, self._faces = all_scenes(groups), faces
         shares = np.concatenate(
             [np.full(len(group), share / len(group)) for share, group in groups]
         )

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
-from edge_shape.runtime.model_file import seal
 from edge_shape.runtime.model_info import ModelInfo
 from edge_shape.runtime.weights import Weights
 from edge_shape.shapes import ibug
@@ -37,8 +36,8 @@ def publish(recipe: Recipe, folder: Path) -> None:
 
 
 def _write(recipe: Recipe, folder: Path) -> None:
-    weights, reference, groups = Weights(folder), recipe.open.reference(), recipe.faces()
-    faces = recipe.sampler(groups)
+    weights, reference = Weights(folder), recipe.open.reference()
+    faces = recipe.sampler(recipe.faces())
     detector = detector_file(recipe.detector(), recipe.scenes())
     verifier = recipe.frozen_verifier()
     aligner, refiner = (assembly.Frozen(it, faces) for it in (recipe.aligner(), recipe.refiner()))
@@ -62,7 +61,7 @@ def _write(recipe: Recipe, folder: Path) -> None:
     assembler = assembly.Assembler(
         refiner,
         faces,
-        recipe.sampler(groups[:1], held_out=True),
+        recipe.held_out_faces(),
         info,
         count=max(300, recipe.count(20_000)),
         coverage=recipe.coverage,
@@ -72,7 +71,7 @@ def _write(recipe: Recipe, folder: Path) -> None:
         weights.verifier: assembly.verifier_file(verifier, reference),
     }.items():
         model.metadata_props.add(key="terms", value=terms)
-        path.write_bytes(seal(model.SerializeToString()))
+        assembly.save_network(model, path)
     export_run(assembler.landmarks(aligner), weights.landmarks)
     export_run(assembler.refiner(), weights.refiner)
 

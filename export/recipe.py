@@ -7,13 +7,11 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-import onnx
 import torch
 
 from edge_shape.runtime.detection.detector import Detector
 from edge_shape.runtime.detection.verifier import Verifier
 from edge_shape.runtime.geometry import Array
-from edge_shape.runtime.model_file import seal
 from edge_shape.shapes import ibug
 from edge_shape.shapes.alignment import reference_shape
 from export import assembly, datasets, face_sets, labelling, sources
@@ -24,7 +22,7 @@ from export.mesh import MeshRule, with_meshes
 from export.networks import AlignerNetwork, RefinerNetwork, VerifierNetwork
 from export.optimise import restore
 from export.proposals import ProposalSampler, mine, verified
-from export.scenes import LabelledScene, SceneGroups, load_scenes, save_scenes
+from export.scenes import LabelledScene, SceneGroups, all_scenes, load_scenes, save_scenes
 from export.smiles import smiles
 from export.steps import Steps, kept
 from export.teachers import ProfileTeacher, ResNetTeacher
@@ -61,10 +59,14 @@ class Recipe(Steps):
         return np.zeros((ibug.POINT_COUNT, 2))
 
     def sampler(self, groups: Groups, held_out: bool = False) -> FaceSampler:
-        scenes = [scene for _, group in self.scenes() for scene in group]
+        scenes = all_scenes(self.scenes())
         backdrops = [scene.image for scene in scenes if not (len(scene.faces) or scene.is_held_out)]
         heads = self.open.whole_by_mesh()
         return FaceSampler(groups, self.open.reference(), backdrops, heads, held_out)
+
+    def held_out_faces(self) -> FaceSampler:
+        """Of the first group, whose labels are the surest."""
+        return self.sampler(self.faces()[:1], held_out=True)
 
     def detector(self) -> DetectorNetwork:
         def train(network: DetectorNetwork, folder: Path) -> None:
@@ -79,7 +81,7 @@ class Recipe(Steps):
 
         def save(folder: Path) -> None:
             model = detector_file(self.detector(), self.scenes())
-            detector = Detector(_saved(model, folder / "detector.onnx"))
+            detector = Detector(assembly.save_network(model, folder / "detector.onnx"))
             passes = self.count(self.mining_passes)
             np.save(folder / "array.npy", mine(detector, self.scenes(), passes, not self.is_open))
 
@@ -88,7 +90,7 @@ class Recipe(Steps):
     def verified_proposals(self) -> Array:
         def save(folder: Path) -> None:
             model = assembly.verifier_file(self.frozen_verifier(), self.open.reference())
-            verifier = Verifier(_saved(model, folder / "verifier.onnx"))
+            verifier = Verifier(assembly.save_network(model, folder / "verifier.onnx"))
             np.save(folder / "array.npy", verified(self.proposals(), verifier, self.scenes()))
 
         return self._kept_array("verified_proposals", save)
@@ -98,7 +100,7 @@ class Recipe(Steps):
             train_face_network(
                 network,
                 self.sampler(self.faces_to_find()),
-                self.sampler(self.faces()[:1], held_out=True),
+                self.held_out_faces(),
                 folder,
                 steps=self.count(self.verifier_steps),
                 batch=112,
@@ -116,7 +118,7 @@ class Recipe(Steps):
 
     def aligner(self) -> AlignerNetwork:
         def train(network: AlignerNetwork, folder: Path) -> None:
-            faces, held_out = self.sampler(self.faces()), self.sampler(self.faces()[:1], True)
+            faces, held_out = self.sampler(self.faces()), self.held_out_faces()
             steps = self.count(9000)
             train_face_network(
                 network, faces, held_out, folder, steps=steps, batch=192, rate=6e-3, reuse=8
@@ -129,7 +131,7 @@ class Recipe(Steps):
             train_face_network(
                 network,
                 self.sampler(self.faces()),
-                self.sampler(self.faces()[:1], held_out=True),
+                self.held_out_faces(),
                 folder,
                 steps=self.count(self.refiner_steps),
                 batch=432,
@@ -272,7 +274,7 @@ class OpenRecipe(Recipe):
     @kept
     def heads(self) -> Array:
         paths = datasets.pictures_in(self.use(sources.PORTRAITS), "*/256/*.jpg")
-        in_scenes = datasets.faces_in(scene for _, group in self.scenes() for scene in group)
+        in_scenes = datasets.faces_in(all_scenes(self.scenes()))
         return with_meshes(chain(datasets.portraits(paths), in_scenes), self.rule().mirror)
 
     @kept
@@ -403,11 +405,6 @@ class ResearchRecipe(Recipe):
         labelling.label_the_rest(faces, self.open.teacher(), reference)
         labelling.refine(faces, self.teacher(), reference)
         return faces
-
-
-def _saved(model: onnx.ModelProto, path: Path) -> Path:
-    path.write_bytes(seal(model.SerializeToString()))
-    return path
 
 
 def _by_suffix(scenes: list[LabelledScene], shares: dict[str, float]) -> SceneGroups:

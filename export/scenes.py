@@ -50,6 +50,11 @@ def boxes_of(squares: Array) -> Array:
     return np.hstack([squares[:, :2] - sides / 2, sides, sides])
 
 
+def all_scenes(groups: SceneGroups) -> list[LabelledScene]:
+    """In the order by which a proposal numbers its scene."""
+    return [scene for _, group in groups for scene in group]
+
+
 def save_scenes(scenes: Iterable[LabelledScene], folder: Path) -> None:
     """Decoded and end to end, so that training maps them and decodes nothing."""
     names, shapes, faces = [], [], []
